@@ -1,0 +1,243 @@
+//! `ormia locate`.
+
+mod automation_options;
+mod destination;
+mod pass;
+
+use std::{
+    io::{self, IsTerminal, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use ormia_core::{
+    ESTIMATES_PER_SECOND, MAX_LOOKAHEAD_MS, Summary,
+    control::{Mapper, Mapping},
+};
+use ormia_export::{Automation, FileKind, PendingFile, RowStyle, Rows, Take};
+use rayon::prelude::*;
+
+use self::{
+    automation_options::AutomationOptions,
+    destination::Destination,
+    pass::{PROGRESS_UNITS, Pass},
+};
+use crate::{
+    audio_file::broadcast_time_s,
+    options::{AnalysisOptions, choice, number_in},
+    report_error,
+};
+
+const DEFAULT_INTERVAL_S: f64 = 0.1;
+const DAY_S: f64 = 86_400.0;
+
+#[derive(Args, Debug)]
+pub struct Locate {
+    /// Ambisonic recordings with 4 channels or more, as WAV, AIFF, CAF, FLAC or Ogg Vorbis
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A .csv, .mid, .ReaperAutoItem or .txt file, or DIR/ for a result for each input [default: standard output]
+    #[arg(long, short, value_name = "PATH")]
+    out: Option<PathBuf>,
+    /// The kind of result [default: by the extension of --out, or csv]
+    #[arg(long = "as", value_name = "FORMAT", ignore_case = true, value_parser = choice(&FileKind::NAMED))]
+    kind: Option<FileKind>,
+    /// One row for each input, for the source that sounds longest
+    #[arg(long, conflicts_with_all = ["interval", "lookahead"])]
+    summary: bool,
+    /// The time between rows [default: 0.1]
+    #[arg(long, value_name = "SECONDS", value_parser = number_in(0.01, DAY_S))]
+    interval: Option<f64>,
+    /// How far past each moment to listen [default: 0 for rows, the whole recording for automation]
+    #[arg(long, value_name = "MS", value_parser = number_in(0, MAX_LOOKAHEAD_MS))]
+    lookahead: Option<u32>,
+    /// Where the recording starts on the timeline: seconds, H:M:S, or `bwf` for its Broadcast WAV time [default: 0]
+    #[arg(long, value_name = "TIME", value_parser = start)]
+    start: Option<Start>,
+    #[command(flatten)]
+    analysis: AnalysisOptions,
+    #[command(flatten)]
+    automation: AutomationOptions,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Start {
+    Seconds(f64),
+    Broadcast,
+}
+
+impl Locate {
+    /// A bad input is reported and does not stop the others.
+    pub fn run(&self) -> Result<ExitCode> {
+        let destination = Destination::choose(&self.files, self.out.as_deref(), self.kind)?;
+        self.check_options(&destination)?;
+        destination.create_folder()?;
+        let prints_rows = matches!(destination, Destination::Table(_, None)) && io::stdout().is_terminal();
+        let progress = if prints_rows {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(PROGRESS_UNITS * self.files.len() as u64)
+        };
+        progress.set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}% {eta:>4}")?);
+        let failures = match &destination {
+            Destination::Table(style, None) => {
+                self.write_table(io::stdout().lock(), *style, &progress).map(|(_, failures)| failures)
+            }
+            Destination::Table(style, Some(path)) => {
+                let (file, failures) = self.write_table(PendingFile::create(path)?, *style, &progress)?;
+                if failures < self.files.len() { file.commit().map(|()| failures) } else { Ok(failures) }
+            }
+            Destination::Files(kind, outputs) => {
+                let write = |(input, output): (&PathBuf, &PathBuf)| {
+                    failed(input, self.write_file(input, output, *kind, &progress), &progress)
+                };
+                Ok(self.files.par_iter().with_max_len(1).zip(outputs).map(write).sum())
+            }
+        };
+        progress.finish_and_clear();
+        match failures {
+            Err(error) if is_broken_pipe(&error) => Ok(ExitCode::SUCCESS),
+            failures => Ok(if failures? == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+        }
+    }
+
+    /// Refuses options that the result would silently ignore.
+    fn check_options(&self, destination: &Destination) -> Result<()> {
+        self.analysis.settings()?;
+        self.automation.save_options()?;
+        let is_mapped = self.automation.mapping()? != Mapping::default();
+        let (Destination::Table(style, _) | Destination::Files(FileKind::Rows(style), _)) = destination else {
+            ensure!(
+                !self.summary && self.interval.is_none(),
+                "--summary and --interval apply to CSV, not to automation files"
+            );
+            return Ok(());
+        };
+        ensure!(
+            !is_mapped,
+            "--slots, --scaling, --smoothing, --mirror and --offset apply to automation files, not to CSV"
+        );
+        let is_reshaped = self.summary || self.interval.is_some() || self.start.is_some();
+        ensure!(
+            *style == RowStyle::Csv || !is_reshaped,
+            "DCASE frames are fixed: leave out --summary, --interval and --start"
+        );
+        Ok(())
+    }
+
+    /// Returns `out` and the number of inputs that failed.
+    fn write_table<W: Write>(&self, out: W, style: RowStyle, progress: &ProgressBar) -> Result<(W, usize)> {
+        // A lone bad input gives its error and nothing else, not even a header.
+        if let [input] = &self.files[..] {
+            self.open(input, progress).with_context(|| input.display().to_string())?;
+        }
+        let (mut rows, mut failures) = (Rows::new(out, style, self.files.len() > 1)?, 0);
+        for input in &self.files {
+            rows.begin_file(&input.to_string_lossy());
+            match self.write_rows(input, &mut rows, progress) {
+                Err(error) if error.is::<csv::Error>() => return Err(error),
+                outcome => failures += failed(input, outcome, progress),
+            }
+        }
+        Ok((rows.finish()?, failures))
+    }
+
+    fn write_file(&self, input: &Path, output: &Path, kind: FileKind, progress: &ProgressBar) -> Result<()> {
+        match kind {
+            FileKind::Rows(style) => {
+                let mut rows = Rows::new(PendingFile::create(output)?, style, false)?;
+                self.write_rows(input, &mut rows, progress)?;
+                rows.finish()?.commit()
+            }
+            FileKind::Automation(kind) => self.write_automation(input, output, kind, progress),
+        }
+    }
+
+    fn write_rows(&self, input: &Path, rows: &mut Rows<impl Write>, progress: &ProgressBar) -> Result<()> {
+        let (mut pass, start_s) = self.open(input, progress)?;
+        if self.summary {
+            let mut summary = Summary::default();
+            pass.run(0, |estimate| {
+                summary.add(estimate);
+                Ok(())
+            })?;
+            return rows.write(start_s + pass.duration_s(), summary.finish(&mut pass.analyzer).as_slice());
+        }
+        let (interval_s, mut row) = (self.interval.unwrap_or(DEFAULT_INTERVAL_S), 1.0);
+        pass.run(self.lookahead.unwrap_or(0), |estimate| {
+            // A row takes the last estimate that has heard nothing beyond the row's time.
+            if (row * interval_s * f64::from(ESTIMATES_PER_SECOND) + 1e-6) as u64 <= estimate.step {
+                rows.write(start_s + row * interval_s, estimate.sources())?;
+                row += 1.0;
+            }
+            Ok(())
+        })
+    }
+
+    fn write_automation(&self, input: &Path, output: &Path, kind: Automation, progress: &ProgressBar) -> Result<()> {
+        let (mut pass, start_s) = self.open(input, progress)?;
+        let mapping = self.automation.mapping()?;
+        let (mut mapper, mut take) = (Mapper::default(), Take::new(start_s, mapping.scaling));
+        pass.run(self.lookahead.unwrap_or(0), |estimate| {
+            take.push(estimate.step as u32, &mapper.next(estimate, &mapping));
+            Ok(())
+        })?;
+        ensure!(take.slots().next().is_some(), "no source was found, so there is no automation to write");
+        if self.lookahead.is_none() {
+            take.anticipate();
+        }
+        let written = kind.save(&take, output, &self.automation.save_options()?)?;
+        for path in written.iter().filter(|path| *path != output) {
+            progress.suspend(|| eprintln!("wrote {}", path.display()));
+        }
+        Ok(())
+    }
+
+    /// A pass over `input`, and the time of its first sample.
+    fn open<'a>(&self, input: &'a Path, progress: &'a ProgressBar) -> Result<(Pass<'a>, f64)> {
+        let pass = Pass::open(input, self.analysis.settings()?, self.analysis.format, progress)?;
+        let start_s = match self.start {
+            None => 0.0,
+            Some(Start::Seconds(seconds)) => seconds,
+            Some(Start::Broadcast) => broadcast_time_s(input)?,
+        };
+        ensure!(start_s <= DAY_S, "its Broadcast WAV time, {start_s:.0} s, is more than a day");
+        Ok((pass, start_s))
+    }
+}
+
+/// Reports a failure, and counts it.
+fn failed(input: &Path, outcome: Result<()>, progress: &ProgressBar) -> usize {
+    outcome.map_or_else(
+        |error| {
+            progress.suspend(|| report_error(&error.context(input.display().to_string())));
+            1
+        },
+        |()| 0,
+    )
+}
+
+/// As when the rows are piped into `head`.
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    let io_error = match error.downcast_ref::<csv::Error>().map(csv::Error::kind) {
+        Some(csv::ErrorKind::Io(error)) => Some(error),
+        _ => error.downcast_ref::<io::Error>(),
+    };
+    io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn start(text: &str) -> Result<Start, String> {
+    if text.eq_ignore_ascii_case("bwf") {
+        return Ok(Start::Broadcast);
+    }
+    let parts: Vec<f64> = text.split(':').map(number_in(0.0, DAY_S)).collect::<Result<_, _>>()?;
+    let seconds = parts.iter().fold(0.0, |total, part| total * 60.0 + part);
+    if parts.len() <= 3 && seconds <= DAY_S {
+        Ok(Start::Seconds(seconds))
+    } else {
+        Err("expected seconds or H:M:S within a day, or `bwf`".into())
+    }
+}

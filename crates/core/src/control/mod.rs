@@ -1,0 +1,121 @@
+//! From estimates to control data. Every route, live or to a file, starts from [`Mapper`].
+
+mod midi;
+mod scaling;
+mod slots;
+
+pub use midi::{ControlChange, MidiEncoder, MidiLayout};
+pub use scaling::{Quantity, Scaling};
+pub use slots::{Follow, Slots};
+
+use crate::{Direction, ESTIMATES_PER_SECOND, Estimate};
+
+pub const SLOTS: usize = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Mapping {
+    pub follow: [Follow; SLOTS],
+    /// The time constant of a glide along the sphere.
+    pub smoothing_ms: f32,
+    /// Swaps left and right, before the offset is added.
+    pub mirror: bool,
+    pub azimuth_offset_deg: f32,
+    pub scaling: Scaling,
+}
+
+impl Default for Mapping {
+    fn default() -> Self {
+        Self {
+            follow: [Follow::Dominant, Follow::Off, Follow::Off, Follow::Off],
+            smoothing_ms: 0.0,
+            mirror: false,
+            azimuth_offset_deg: 0.0,
+            scaling: Scaling::default(),
+        }
+    }
+}
+
+/// What one slot sends.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Control {
+    pub direction: Direction,
+    /// 0 while the slot holds its last direction.
+    pub confidence: f32,
+    /// The track that the slot follows, unless it is holding.
+    pub track: Option<u32>,
+}
+
+/// `None` for a slot that is off, or has had no source yet.
+pub type Controls = [Option<Control>; SLOTS];
+
+#[derive(Debug, Clone, Default)]
+pub struct Mapper {
+    slots: Slots,
+    smoothed: [Option<Direction>; SLOTS],
+}
+
+impl Mapper {
+    /// Takes each estimate in turn.
+    pub fn next(&mut self, estimate: &Estimate, mapping: &Mapping) -> Controls {
+        let sources = self.slots.assign(estimate, &mapping.follow);
+        let glide = 1.0 - (-1000.0 / (ESTIMATES_PER_SECOND as f32 * mapping.smoothing_ms)).exp();
+        std::array::from_fn(|slot| {
+            let smoothed = &mut self.smoothed[slot];
+            *smoothed = match (sources[slot], *smoothed) {
+                _ if mapping.follow[slot] == Follow::Off => None,
+                (Some(source), Some(from)) if glide < 1.0 => Some(from.towards(source.direction, glide)),
+                (Some(source), _) => Some(source.direction),
+                (None, held) => held,
+            };
+            Some(Control {
+                direction: mapping.turn((*smoothed)?),
+                confidence: sources[slot].map_or(0.0, |source| source.confidence),
+                track: sources[slot].map(|source| source.track),
+            })
+        })
+    }
+}
+
+impl Mapping {
+    fn turn(&self, direction: Direction) -> Direction {
+        let azimuth_deg = if self.mirror { -direction.azimuth_deg() } else { direction.azimuth_deg() };
+        Direction::from_degrees(azimuth_deg + self.azimuth_offset_deg, direction.elevation_deg())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Source;
+
+    fn first_slot(mapper: &mut Mapper, mapping: &Mapping, direction: Option<Direction>) -> Option<Control> {
+        let source = direction.map(|direction| Source { direction, confidence: 0.9, ..Source::default() });
+        mapper.next(&Estimate::new(1, 0, source), mapping)[0]
+    }
+
+    #[test]
+    fn nothing_is_sent_before_the_first_source_and_the_last_direction_is_held() {
+        let (mut mapper, mapping) =
+            (Mapper::default(), Mapping { mirror: true, azimuth_offset_deg: 10.0, ..Mapping::default() });
+        assert_eq!(first_slot(&mut mapper, &mapping, None), None);
+        first_slot(&mut mapper, &mapping, Some(Direction::from_degrees(40.0, 20.0)));
+        let held = first_slot(&mut mapper, &mapping, None).unwrap();
+        assert!(held.direction.angle_deg(Direction::from_degrees(-30.0, 20.0)) < 1e-3);
+        assert_eq!((held.confidence, held.track), (0.0, None));
+    }
+
+    #[test]
+    fn smoothing_takes_the_short_way_behind_and_overhead() {
+        let mapping = Mapping { smoothing_ms: 100.0, ..Mapping::default() };
+        for (from, to) in [((170.0, 0.0), (-170.0, 0.0)), ((90.0, 80.0), (-90.0, 80.0)), ((90.0, 0.0), (-90.0, 0.0))] {
+            let ([from, to], mut mapper) =
+                ([from, to].map(|(az, el)| Direction::from_degrees(az, el)), Mapper::default());
+            first_slot(&mut mapper, &mapping, Some(from));
+            for step in 1..=30 {
+                let now = first_slot(&mut mapper, &mapping, Some(to)).unwrap().direction;
+                assert!((from.angle_deg(now) + now.angle_deg(to) - from.angle_deg(to)).abs() < 0.01);
+                assert!((now.angle_deg(to) / from.angle_deg(to) - (-0.1 * step as f32).exp()).abs() < 0.01);
+            }
+        }
+    }
+}

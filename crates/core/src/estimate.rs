@@ -1,0 +1,54 @@
+use glam::Vec3;
+
+use crate::Direction;
+
+pub const MAX_SOURCES: usize = 4;
+pub const ESTIMATES_PER_SECOND: u32 = 100;
+
+/// One sounding source.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Source {
+    /// Counts up from 0, and stays with a source through pauses and crossings.
+    pub track: u32,
+    pub direction: Direction,
+    /// The chance that a source sounds within 20° of `direction`.
+    pub confidence: f32,
+    /// The RMS level of the sound from that direction, in dBFS.
+    pub level_db: f32,
+    /// The share of the last 15 ms of sound that came from that direction.
+    pub share: f32,
+    /// How `direction` changes, in radians a second.
+    pub velocity: Vec3,
+}
+
+/// What sounds at one moment. An analyser gives one every 10 ms, also when nothing sounds.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Estimate {
+    /// Counts from 1: this estimate has heard `step` × 10 ms of audio.
+    pub step: u64,
+    /// The number of samples heard since the analyser was built or reset.
+    pub position: u64,
+    sources: [Source; MAX_SOURCES],
+    count: usize,
+}
+
+impl Estimate {
+    /// Keeps the first [`MAX_SOURCES`] of `sources`.
+    pub fn new(step: u64, position: u64, sources: impl IntoIterator<Item = Source>) -> Self {
+        let mut estimate = Self { step, position, ..Self::default() };
+        for (place, source) in estimate.sources.iter_mut().zip(sources) {
+            *place = source;
+            estimate.count += 1;
+        }
+        estimate
+    }
+
+    /// The most confident first.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources[..self.count]
+    }
+
+    pub fn time_s(&self) -> f64 {
+        self.step as f64 / f64::from(ESTIMATES_PER_SECOND)
+    }
+}

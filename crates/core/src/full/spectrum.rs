@@ -1,0 +1,180 @@
+//! Cross-spectra in 64 bands: single bins up to 3 kHz, where microphones are best, and ever wider groups above.
+
+use super::{
+    BANDS,
+    transform::{BIN_HZ, Bins},
+};
+use crate::{
+    dense::multiply,
+    lanes::{Lanes, Vectors},
+};
+
+/// The bins below hold DC offsets and rumble.
+const FIRST_BIN: usize = 2;
+const SINGLE_BINS: usize = 48;
+const GROUP_WIDTHS: [usize; BANDS - SINGLE_BINS] = [2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 11, 13, 15, 17, 19];
+const GROUPED_BINS: usize = 128;
+const PRODUCTS: usize = 12;
+
+/// The number of bins in each band.
+pub const BAND_WIDTHS: Lanes<BANDS> = {
+    let mut widths = Lanes::splat(1.0);
+    let mut group = 0;
+    while group < GROUP_WIDTHS.len() {
+        widths.0[SINGLE_BINS + group] = GROUP_WIDTHS[group] as f32;
+        group += 1;
+    }
+    widths
+};
+
+/// The middle of each band.
+pub const BAND_CENTRES_HZ: Lanes<BANDS> = {
+    let (mut centres, mut bin, mut band) = (Lanes::ZERO, FIRST_BIN as f32, 0);
+    while band < BANDS {
+        centres.0[band] = (bin + (BAND_WIDTHS.0[band] - 1.0) / 2.0) * BIN_HZ;
+        bin += BAND_WIDTHS.0[band];
+        band += 1;
+    }
+    centres
+};
+
+/// For each grouped bin, its share in the mean of each group.
+static GROUPING: [Lanes<16>; GROUPED_BINS] = {
+    let (mut grouping, mut bin, mut group, mut end) = ([Lanes::ZERO; GROUPED_BINS], 0, 0, GROUP_WIDTHS[0]);
+    while bin < GROUPED_BINS {
+        if bin == end {
+            group += 1;
+            end += GROUP_WIDTHS[group];
+        }
+        grouping[bin].0[group] = 1.0 / GROUP_WIDTHS[group] as f32;
+        bin += 1;
+    }
+    grouping
+};
+
+/// The energy in each band, and the real part of its cross-spectra, which points to where it comes from.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Flow {
+    /// The mean of the pressure's and the velocity's power, which is the length of `intensity` for a plane wave.
+    pub energy: Lanes<BANDS>,
+    pub intensity: Vectors<BANDS>,
+}
+
+/// One frame's cross-spectra, as a mean over each band's bins.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Spectrum {
+    pub flow: Flow,
+    /// The same for the later half of the window, which times an onset more finely.
+    pub late: Flow,
+    /// The power of W.
+    pub pressure: Lanes<BANDS>,
+    /// The imaginary part of the cross-spectra, which only interfering waves have.
+    pub reactive: Vectors<BANDS>,
+}
+
+impl Spectrum {
+    #[inline(always)]
+    pub fn measure(&mut self, channels: &[Bins; 4]) {
+        let mut wide = [[0.0; GROUPED_BINS]; PRODUCTS];
+        for start in (0..GROUPED_BINS).step_by(16) {
+            for (row, product) in wide.iter_mut().zip(products(channels, FIRST_BIN + SINGLE_BINS + start)) {
+                row[start..start + 16].copy_from_slice(&*product);
+            }
+        }
+        let mut groups = [Lanes::ZERO; PRODUCTS];
+        multiply(|product| (&wide[product], 0.0), &GROUPING, &mut groups, f32::NEG_INFINITY);
+        for start in (0..BANDS).step_by(16) {
+            let block = if start < SINGLE_BINS { products(channels, FIRST_BIN + start) } else { groups };
+            for (row, product) in self.rows().into_iter().zip(block) {
+                row[start..start + 16].copy_from_slice(&*product);
+            }
+        }
+    }
+
+    /// In the order of [`products`].
+    #[inline(always)]
+    fn rows(&mut self) -> [&mut Lanes<BANDS>; PRODUCTS] {
+        let Self { flow, late, pressure, reactive: Vectors { x, y, z } } = self;
+        let (now, then) = (&mut flow.intensity, &mut late.intensity);
+        [
+            pressure,
+            x,
+            y,
+            z,
+            &mut flow.energy,
+            &mut now.x,
+            &mut now.y,
+            &mut now.z,
+            &mut late.energy,
+            &mut then.x,
+            &mut then.y,
+            &mut then.z,
+        ]
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Complex {
+    re: Lanes<16>,
+    im: Lanes<16>,
+}
+
+impl Complex {
+    #[inline(always)]
+    fn load(bins: &Bins, first: usize) -> Self {
+        Self { re: Lanes::load(&bins.re[first..]), im: Lanes::load(&bins.im[first..]) }
+    }
+
+    /// Mixing in the neighbouring bins multiplies the window by one minus a sine.
+    #[inline(always)]
+    fn load_late(bins: &Bins, first: usize) -> Self {
+        let (below, own, above) = (Self::load(bins, first - 1), Self::load(bins, first), Self::load(bins, first + 1));
+        Self { re: own.re - (below.im - above.im) * 0.5, im: own.im + (below.re - above.re) * 0.5 }
+    }
+
+    #[inline(always)]
+    fn in_phase(self, other: Self) -> Lanes<16> {
+        self.re * other.re + self.im * other.im
+    }
+
+    #[inline(always)]
+    fn in_quadrature(self, other: Self) -> Lanes<16> {
+        self.re * other.im - self.im * other.re
+    }
+}
+
+/// The cross-spectra of 16 bins from `first` on.
+#[inline(always)]
+fn products([w, y, z, x]: &[Bins; 4], first: usize) -> [Lanes<16>; PRODUCTS] {
+    let late = flow([
+        Complex::load_late(w, first),
+        Complex::load_late(x, first),
+        Complex::load_late(y, first),
+        Complex::load_late(z, first),
+    ]);
+    let (w, x, y, z) =
+        (Complex::load(w, first), Complex::load(x, first), Complex::load(y, first), Complex::load(z, first));
+    let whole = flow([w, x, y, z]);
+    let reactive = [w.in_quadrature(x), w.in_quadrature(y), w.in_quadrature(z)];
+    [
+        w.in_phase(w),
+        reactive[0],
+        reactive[1],
+        reactive[2],
+        whole[0],
+        whole[1],
+        whole[2],
+        whole[3],
+        late[0],
+        late[1],
+        late[2],
+        late[3],
+    ]
+}
+
+/// Energy, then intensity along x, y and z.
+#[inline(always)]
+fn flow([w, x, y, z]: [Complex; 4]) -> [Lanes<16>; 4] {
+    let energy = (w.in_phase(w) + x.in_phase(x) + y.in_phase(y) + z.in_phase(z)) * 0.5;
+    [energy, w.in_phase(x), w.in_phase(y), w.in_phase(z)]
+}

@@ -1,0 +1,113 @@
+//! The MLP that places each candidate, by blending fits over short and long memories, and rates it.
+
+pub use super::traits::TRAITS;
+use super::{CANDIDATES, PerCandidate};
+use crate::{
+    dense::Dense,
+    lanes::{Lanes, Vectors},
+};
+
+/// Still and moving fits in turn, from the shortest memory to the longest, which has only a still one.
+pub const PLACES: usize = 7;
+pub const HIDDEN: [usize; 2] = [48, 32];
+/// A preference for each place, then the confidence.
+pub const OUTPUTS: usize = PLACES + 1;
+/// How far the ends of the Response setting shift the preference from one memory to the next, in octaves.
+const RESPONSE_TILT: f32 = 8.0;
+
+/// What the follower is shown of `N` candidates.
+#[derive(Clone)]
+pub struct Brief<const N: usize = CANDIDATES> {
+    pub traits: [Lanes<N>; TRAITS],
+    pub places: [Vectors<N>; PLACES],
+    /// Of each moving fit.
+    pub velocities: [Vectors<N>; PLACES / 2],
+}
+
+/// Every unit's value.
+pub struct Verdict<const N: usize> {
+    pub first: [Lanes<N>; HIDDEN[0]],
+    pub second: [Lanes<N>; HIDDEN[1]],
+    pub outputs: [Lanes<N>; OUTPUTS],
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Follower {
+    pub layers: [Dense; 3],
+}
+
+impl Follower {
+    #[inline(always)]
+    pub fn run<const N: usize>(&self, brief: &Brief<N>) -> Verdict<N> {
+        let mut verdict = Verdict { first: [Lanes::ZERO; _], second: [Lanes::ZERO; _], outputs: [Lanes::ZERO; _] };
+        self.layers[0].relu(&brief.traits, &mut verdict.first);
+        self.layers[1].relu(&verdict.first, &mut verdict.second);
+        self.layers[2].linear(&verdict.second, &mut verdict.outputs);
+        verdict
+    }
+
+    /// Each candidate's direction, velocity and confidence.
+    #[inline(always)]
+    pub(super) fn follow(
+        &self,
+        brief: &Brief,
+        response: f32,
+    ) -> (Vectors<CANDIDATES>, Vectors<CANDIDATES>, PerCandidate) {
+        let verdict = self.run(brief);
+        let (shares, mut velocity) = (verdict.shares(response), Vectors::default());
+        for (index, fitted) in brief.velocities.iter().enumerate() {
+            velocity = velocity + *fitted * shares[2 * index + 1];
+        }
+        (brief.blend(&shares).normalize(), velocity, verdict.confidence())
+    }
+}
+
+impl<const N: usize> Verdict<N> {
+    /// A softmax, in base 2, over the places.
+    #[inline(always)]
+    pub fn shares(&self, response: f32) -> [Lanes<N>; PLACES] {
+        let (mut shares, mut top, mut total) = ([Lanes::ZERO; PLACES], Lanes::splat(f32::MIN), Lanes::ZERO);
+        for (place, share) in shares.iter_mut().enumerate() {
+            *share = self.outputs[place] + (response - 0.5) * RESPONSE_TILT * (place / 2) as f32;
+            top = top.max(*share);
+        }
+        for share in &mut shares {
+            *share = (*share - top).exp2();
+            total += *share;
+        }
+        let per_total = 1.0 / total;
+        for share in &mut shares {
+            *share = *share * per_total;
+        }
+        shares
+    }
+
+    #[inline(always)]
+    pub fn confidence(&self) -> Lanes<N> {
+        self.outputs[PLACES].sigmoid()
+    }
+}
+
+impl<const N: usize> Brief<N> {
+    #[inline(always)]
+    pub fn blend(&self, shares: &[Lanes<N>; PLACES]) -> Vectors<N> {
+        let mut blend = Vectors::default();
+        for (place, share) in self.places.iter().zip(shares) {
+            blend = blend + *place * *share;
+        }
+        blend
+    }
+}
+
+impl<const N: usize> Default for Brief<N> {
+    fn default() -> Self {
+        Self { traits: [Lanes::ZERO; _], places: Default::default(), velocities: Default::default() }
+    }
+}
+
+impl Default for Follower {
+    fn default() -> Self {
+        let sizes = [(TRAITS, HIDDEN[0]), (HIDDEN[0], HIDDEN[1]), (HIDDEN[1], OUTPUTS)];
+        Self { layers: sizes.map(|(inputs, outputs)| Dense::zeros(inputs, outputs)) }
+    }
+}

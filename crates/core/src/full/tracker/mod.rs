@@ -1,0 +1,216 @@
+//! Gathers votes into sources.
+//!
+//! Sixteen candidates compete for the votes, one in each SIMD lane. A candidate is born where votes go unclaimed.
+//! Every 10 ms the follower, a small MLP, places each candidate and says how likely it is to be a source.
+//! The roster numbers and reports the likely ones.
+
+pub mod follower;
+mod memory;
+mod roster;
+mod traits;
+
+pub use follower::Follower;
+use glam::Vec3;
+
+use self::{
+    follower::Brief,
+    roster::Roster,
+    traits::{Heard, History},
+};
+use super::{BANDS, Votes};
+use crate::{
+    Direction, Settings, Source,
+    lanes::{Lanes, Vectors, vectorized},
+};
+
+pub const CANDIDATES: usize = 16;
+pub type PerCandidate = Lanes<CANDIDATES>;
+
+/// One minus the cosine of the angle, about 39°, at which a vote stops counting towards a candidate.
+pub const REACH: f32 = 0.22;
+/// Cosines of 15° and 9°.
+const BIRTH_DISTANCE: f32 = 0.966;
+const MERGE_DISTANCE: f32 = 0.9877;
+/// Less than this weight starts no candidate and keeps none alive.
+const FAINTEST: f32 = 2e-3;
+/// Digital silence ends every source after this many steps: just enough for a row at 10 Hz to show a click.
+const SILENT_STEPS: u32 = 10;
+
+/// How much a vote counts at the cosine `alignment`: a bell with a standard deviation of about 13°.
+#[inline(always)]
+pub fn closeness<const N: usize>(alignment: Lanes<N>) -> Lanes<N> {
+    // The floor keeps later products from being denormal.
+    let root = (1.0 - (1.0 - alignment) * REACH.recip()).max(1e-2);
+    root * root * (root * root)
+}
+
+/// A view of one living candidate.
+#[derive(Debug, Clone, Copy)]
+pub struct Candidate {
+    pub slot: usize,
+    pub direction: Vec3,
+    pub confidence: f32,
+    pub strength: f32,
+}
+
+#[derive(Default)]
+pub struct Tracker {
+    alive: [bool; CANDIDATES],
+    directions: Vectors<CANDIDATES>,
+    velocities: Vectors<CANDIDATES>,
+    confidence: PerCandidate,
+    heard: Heard,
+    history: History,
+    brief: Brief,
+    roster: Roster,
+    silent_steps: u32,
+    /// Each candidate's [`closeness`] to the latest votes.
+    claims: [Lanes<BANDS>; CANDIDATES],
+}
+
+impl Tracker {
+    /// Drops every candidate. Track numbers go on counting.
+    pub fn forget(&mut self) {
+        (0..CANDIDATES).for_each(|slot| self.remove(slot));
+    }
+
+    /// Shares one frame's votes among the candidates.
+    pub fn gather(&mut self, votes: &Votes) {
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut best_claim = Lanes::ZERO;
+                for slot in living(self.alive) {
+                    self.claims[slot] = closeness(votes.direction.along(self.directions.get(slot)));
+                    best_claim = best_claim.max(self.claims[slot]);
+                }
+                let mut strength = self.history.strength();
+                if let Some((slot, weight)) = self.bear_candidate(votes, (1.0 - best_claim) * votes.weight) {
+                    self.claims[slot] = closeness(votes.direction.along(self.directions.get(slot)));
+                    strength[slot] = weight;
+                }
+                let say = strength.sqrt();
+                let mut contest = Lanes::splat(1e-20);
+                for slot in living(self.alive) {
+                    contest += self.claims[slot] * say[slot];
+                }
+                let prize = votes.weight / contest;
+                for slot in living(self.alive) {
+                    let share = (self.claims[slot] * self.claims[slot] * say[slot]) * prize;
+                    self.heard.claim(slot, self.directions.get(slot), share, votes);
+                }
+                self.heard.add_frame(votes);
+            },
+        );
+    }
+
+    /// Starts a candidate at the peak of the `unclaimed` votes, if they outweigh the weakest one.
+    #[inline(always)]
+    fn bear_candidate(&mut self, votes: &Votes, unclaimed: Lanes<BANDS>) -> Option<(usize, f32)> {
+        let strongest = unclaimed.largest();
+        if strongest < FAINTEST / 4.0 {
+            return None;
+        }
+        let seed = votes.direction.get(unclaimed.iter().position(|&weight| weight == strongest)?);
+        let support = closeness(votes.direction.along(seed)) * votes.weight;
+        let (centre, weight) = (votes.direction.weighted_sum(&support).try_normalize()?, support.sum());
+        let worth = self.history.strength() + self.roster.protection();
+        let slot = (0..CANDIDATES).min_by(|&a, &b| worth[a].total_cmp(&worth[b]))?;
+        let is_taken = self.directions.along(centre).largest() > BIRTH_DISTANCE;
+        if is_taken || weight < FAINTEST.max(worth[slot]) {
+            return None;
+        }
+        self.remove(slot);
+        self.alive[slot] = true;
+        self.directions.set(slot, centre);
+        Some((slot, weight))
+    }
+
+    /// Ends a 10 ms step, and gives the sources to report, the most confident first.
+    pub fn step(&mut self, follower: &Follower, settings: &Settings) -> impl Iterator<Item = Source> + use<> {
+        self.silent_steps = if self.heard.is_silent() { self.silent_steps.saturating_add(1) } else { 0 };
+        if self.alive.contains(&true) {
+            vectorized(
+                #[inline(always)]
+                || {
+                    self.history.advance(&self.heard, &self.directions, &mut self.brief);
+                    (self.directions, self.velocities, self.confidence) =
+                        follower.follow(&self.brief, settings.response);
+                },
+            );
+            self.prune();
+        }
+        self.heard.clear();
+        let audible = self.silent_steps <= SILENT_STEPS;
+        let seen = std::array::from_fn(|slot| {
+            let direction = (audible && self.alive[slot]).then(|| self.directions.get(slot))?;
+            Some((direction, self.confidence[slot]))
+        });
+        let (directions, confidence, power) = (self.directions, self.confidence, self.history.power());
+        let (velocities, share) = (self.velocities, self.history.share());
+        self.roster.call(&seen, settings).map(move |(slot, track)| Source {
+            track,
+            direction: Direction::new(directions.get(slot)).unwrap_or_default(),
+            confidence: confidence[slot],
+            level_db: 10.0 * power[slot].max(1e-12).log10(),
+            share: share[slot],
+            velocity: velocities.get(slot),
+        })
+    }
+
+    /// Drops the candidates that have faded, and merges those that have met.
+    fn prune(&mut self) {
+        let strength = self.history.strength();
+        for slot in 0..CANDIDATES {
+            if !self.alive[slot] {
+                self.directions.set(slot, Vec3::ZERO);
+            } else if self.history.has_faded(slot, FAINTEST) {
+                self.remove(slot);
+            }
+        }
+        for slot in living(self.alive) {
+            let mut alignment = self.directions.along(self.directions.get(slot));
+            alignment[slot] = 0.0;
+            let nearest = alignment.largest();
+            let other = (nearest > MERGE_DISTANCE).then(|| alignment.iter().position(|&a| a == nearest)).flatten();
+            match other {
+                Some(other) if strength[other] >= strength[slot] && !self.roster.are_crossing(slot, other) => {
+                    self.history.absorb(other, slot);
+                    self.roster.absorb(other, slot);
+                    self.confidence[other] = self.confidence[other].max(self.confidence[slot]);
+                    self.remove(slot);
+                }
+                Some(_) => {}
+                None => self.roster.stands_alone(slot),
+            }
+        }
+    }
+
+    fn remove(&mut self, slot: usize) {
+        self.alive[slot] = false;
+        self.directions.set(slot, Vec3::ZERO);
+        self.heard.remove(slot);
+        self.history.remove(slot);
+        self.roster.remove(slot);
+    }
+
+    /// What the follower was shown in the latest step.
+    pub fn brief(&self) -> &Brief {
+        &self.brief
+    }
+
+    pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
+        let strength = self.history.strength();
+        living(self.alive).map(move |slot| Candidate {
+            slot,
+            direction: self.directions.get(slot),
+            confidence: self.confidence[slot],
+            strength: strength[slot],
+        })
+    }
+}
+
+#[inline(always)]
+fn living(alive: [bool; CANDIDATES]) -> impl Iterator<Item = usize> {
+    (0..CANDIDATES).filter(move |&slot| alive[slot])
+}

@@ -1,0 +1,278 @@
+//! Describes each candidate to the follower, in ways that do not change when the scene is rotated.
+
+use glam::Vec3;
+
+use super::{
+    CANDIDATES, PerCandidate,
+    follower::Brief,
+    memory::{Fit, Memory, STEP_S},
+};
+use crate::{
+    full::{BANDS, FRAMES_PER_STEP, Votes},
+    lanes::{Lanes, Vectors},
+};
+
+pub const TRAITS: usize = 48;
+/// How long each memory lasts.
+pub const SPANS_S: [f32; 4] = [0.05, 0.16, 0.5, 2.5];
+/// A candidate with no fresh votes for this long is dropped.
+const PATIENCE_S: f32 = 10.0;
+/// A constant vote for where a candidate already is, which keeps every sum well above the denormals.
+const INERTIA: f32 = 1e-6;
+/// How much of its spectral profile a candidate keeps in each step.
+const PROFILE_KEEP: f32 = 0.99;
+
+/// What arrived during one step.
+#[derive(Default)]
+pub struct Heard {
+    /// For each candidate: its share of each band's vote, the sum of those votes, and the power from its direction.
+    shares: [Lanes<BANDS>; CANDIDATES],
+    sums: Vectors<CANDIDATES>,
+    power: PerCandidate,
+    frames: u32,
+    total_weight: f32,
+    total_power: f32,
+    loudness: Lanes<BANDS>,
+    prominence: Lanes<BANDS>,
+}
+
+impl Heard {
+    #[inline(always)]
+    pub fn claim(&mut self, slot: usize, direction: Vec3, share: Lanes<BANDS>, votes: &Votes) {
+        self.shares[slot] += share;
+        self.sums.set(slot, self.sums.get(slot) + votes.direction.weighted_sum(&share));
+        // Fades out by 41°.
+        let facing = (votes.bearing.along(direction) * 4.0 - 3.0).max(0.0);
+        self.power[slot] += (facing * votes.power).sum() / FRAMES_PER_STEP as f32;
+    }
+
+    #[inline(always)]
+    pub fn add_frame(&mut self, votes: &Votes) {
+        self.frames += 1;
+        self.total_weight += votes.weight.sum();
+        self.total_power += votes.power.sum() / FRAMES_PER_STEP as f32;
+        (self.loudness, self.prominence) = (self.loudness.max(votes.loudness + 64.0), votes.prominence);
+    }
+
+    pub fn is_silent(&self) -> bool {
+        self.frames == 0
+    }
+
+    pub fn clear(&mut self) {
+        if !self.is_silent() {
+            *self = Self::default();
+        }
+    }
+
+    pub fn remove(&mut self, slot: usize) {
+        (self.shares[slot], self.power[slot]) = Default::default();
+        self.sums.set(slot, Vec3::ZERO);
+    }
+}
+
+/// What is remembered of each candidate.
+#[derive(Default)]
+pub struct History {
+    memories: [Memory; SPANS_S.len()],
+    /// The weight of all votes, claimed or not, over each span.
+    total_weight: [f32; SPANS_S.len()],
+    /// Power from each candidate's direction, and from everywhere, over 80 ms and 500 ms.
+    power: [PerCandidate; 2],
+    total_power: [f32; 2],
+    /// The same over 15 ms.
+    latest_power: PerCandidate,
+    latest_total_power: f32,
+    peak_power: PerCandidate,
+    peak_total_power: f32,
+    /// The bands that have voted for each candidate, and how loud they were then.
+    profiles: [Lanes<BANDS>; CANDIDATES],
+    voted_loudness: PerCandidate,
+    /// How its bands compare with that, as a peak that falls slowly.
+    persistence: PerCandidate,
+    /// Its weight times the weight that others had just before: high for a reflection.
+    echo: PerCandidate,
+    peak_weight: PerCandidate,
+    idle_s: PerCandidate,
+    age_s: PerCandidate,
+}
+
+impl History {
+    /// Decides who wins contested votes, and who gives way to a newcomer.
+    #[inline(always)]
+    pub fn strength(&self) -> PerCandidate {
+        self.memories[1].weight + self.memories[3].weight * 0.05
+    }
+
+    pub fn power(&self) -> PerCandidate {
+        self.power[0]
+    }
+
+    pub fn share(&self) -> PerCandidate {
+        self.latest_power / self.latest_total_power
+    }
+
+    pub fn has_faded(&self, slot: usize, faintest: f32) -> bool {
+        self.memories[3].weight[slot] < faintest / 2.0 || self.idle_s[slot] > PATIENCE_S
+    }
+
+    /// Takes in one step, and writes the follower's brief.
+    #[inline(always)]
+    pub fn advance(&mut self, heard: &Heard, directions: &Vectors<CANDIDATES>, brief: &mut Brief) {
+        let mut traits = Writer { traits: &mut brief.traits, written: 0 };
+        let weight = self.describe_spectra(heard, &mut traits);
+        self.describe_power(heard, &mut traits);
+        let others_before = self.total_weight[0] - self.memories[0].weight;
+        self.echo = self.echo * (1.0 - STEP_S / SPANS_S[3]) + weight * (others_before.max(0.0) + INERTIA);
+
+        let sum = heard.sums + *directions * INERTIA + Vectors::splat(Vec3::splat(1e-12));
+        let mut fits = [Fit::default(); SPANS_S.len()];
+        for (index, span_s) in SPANS_S.into_iter().enumerate() {
+            let (memory, total) = (&mut self.memories[index], &mut self.total_weight[index]);
+            memory.advance(span_s, weight, &sum);
+            *total = *total * (1.0 - STEP_S / span_s) + heard.total_weight + INERTIA;
+            fits[index] = memory.fit(span_s);
+            traits.log(memory.weight + 1e-3, 0.25, 0.0);
+            traits.log(memory.weight / *total + 1e-3, 0.4, 1.2);
+            traits.log(fits[index].scatter.max(0.0) + 1e-5, 0.4, 3.2);
+            traits.log(fits[index].steps, 0.6, -0.6 - 0.3 * index as f32);
+            traits.plain((fits[index].mean_age_s * span_s.recip()).min(4.0) - 1.0);
+            brief.places[2 * index] = fits[index].still;
+            if index + 1 < SPANS_S.len() {
+                brief.places[2 * index + 1] = fits[index].moving;
+                brief.velocities[index] = fits[index].velocity;
+            }
+        }
+        describe_motion(&fits, directions, &mut traits);
+        self.describe_standing(weight, directions, &mut traits);
+        debug_assert_eq!(traits.written, TRAITS);
+    }
+
+    /// Whether the bands that voted for a candidate still sound: all that a held note in a hall goes on showing.
+    /// Returns each candidate's weight in this step.
+    #[inline(always)]
+    fn describe_spectra(&mut self, heard: &Heard, traits: &mut Writer) -> PerCandidate {
+        let [mut weight, mut profile_weight, mut voted, mut now, mut prominence, mut pitch] = [PerCandidate::ZERO; 6];
+        let ramp = Lanes::from_fn(|band| band as f32);
+        for (slot, (profile, share)) in self.profiles.iter_mut().zip(&heard.shares).enumerate() {
+            let share = *share + INERTIA / BANDS as f32;
+            *profile = *profile * PROFILE_KEEP + share;
+            (weight[slot], voted[slot]) = (share.sum(), (share * heard.loudness).sum());
+            (profile_weight[slot], pitch[slot]) = (profile.sum(), (*profile * ramp).sum());
+            (now[slot], prominence[slot]) = ((*profile * heard.loudness).sum(), (*profile * heard.prominence).sum());
+        }
+        self.voted_loudness = self.voted_loudness * PROFILE_KEEP + voted;
+        let per_weight = 1.0 / profile_weight;
+        let change = ((now - self.voted_loudness) * per_weight).clamp(-12.0, 6.0);
+        self.persistence = (self.persistence - 0.15).max(change);
+        traits.plain(change * 0.25 + 0.5);
+        traits.plain(self.persistence * 0.3);
+        traits.plain((prominence * per_weight).clamp(-4.0, 16.0) * 0.2 - 0.5);
+        traits.plain(pitch * per_weight * 0.06 - 1.7);
+        weight
+    }
+
+    #[inline(always)]
+    fn describe_power(&mut self, heard: &Heard, traits: &mut Writer) {
+        for (index, rate) in [0.12, 0.02].into_iter().enumerate() {
+            self.power[index] += (heard.power + 1e-16 - self.power[index]) * rate;
+            self.total_power[index] += (heard.total_power + 1e-14 - self.total_power[index]) * rate;
+            traits.log(self.power[index] / self.total_power[index] + 4e-3, 0.6, 2.0);
+        }
+        self.latest_power = (self.latest_power + heard.power + 1e-16) * 0.5;
+        self.latest_total_power = (self.latest_total_power + heard.total_power + 1e-14) * 0.5;
+        self.peak_power = (self.peak_power * 0.997).max(self.power[0]);
+        self.peak_total_power = (self.peak_total_power * 0.997).max(self.total_power[0]);
+        traits.log(self.power[0] / self.peak_power + 1e-4, 0.3, 1.0);
+        traits.log(Lanes::splat(self.total_power[0] / self.peak_total_power + 1e-4), 0.3, 1.0);
+    }
+
+    /// How a candidate compares with its own best moments, and with its rivals.
+    #[inline(always)]
+    fn describe_standing(&mut self, weight: PerCandidate, directions: &Vectors<CANDIDATES>, traits: &mut Writer) {
+        self.peak_weight = (self.peak_weight * 0.995).max(self.memories[0].weight);
+        let is_stale = weight.zip(self.peak_weight * 0.04 + 1e-3, |now, bar| f32::from(now < bar));
+        self.idle_s = (self.idle_s + STEP_S) * is_stale;
+        self.age_s = (self.age_s + STEP_S).min(4.0);
+        let strength = self.strength();
+        let mut nearest_stronger = PerCandidate::splat(0.0);
+        for slot in 0..CANDIDATES {
+            let is_weaker = strength.zip(strength[slot], |own, other| f32::from(own < other));
+            nearest_stronger = nearest_stronger.max(directions.along(directions.get(slot)) * is_weaker);
+        }
+        traits.log(weight + 1e-3, 0.25, 1.0);
+        traits.log(self.peak_weight + 1e-3, 0.25, 0.0);
+        traits.log(self.peak_weight / self.peak_weight.largest() + 1e-3, 0.4, 1.2);
+        traits.log(self.memories[1].weight / self.memories[1].weight.largest() + 1e-3, 0.4, 1.2);
+        traits.log(self.echo / self.memories[3].weight + 1e-3, 0.3, 0.0);
+        traits.log(self.idle_s + 0.05, 0.6, 1.2);
+        traits.log(self.age_s, 0.4, 0.4);
+        traits.log(1.01 - nearest_stronger, 0.6, 1.0);
+    }
+
+    /// Adds the votes of `from` to `into`.
+    pub fn absorb(&mut self, into: usize, from: usize) {
+        self.profiles[into] += self.profiles[from];
+        let sums = self.memories.iter_mut().flat_map(Memory::sums).chain([&mut self.voted_loudness, &mut self.echo]);
+        sums.for_each(|sum| sum[into] += sum[from]);
+        self.peaks().for_each(|peak| peak[into] = peak[into].max(peak[from]));
+        self.idle_s[into] = self.idle_s[into].min(self.idle_s[from]);
+    }
+
+    pub fn remove(&mut self, slot: usize) {
+        self.profiles[slot] = Lanes::ZERO;
+        let others = [&mut self.voted_loudness, &mut self.echo, &mut self.idle_s];
+        self.memories.iter_mut().flat_map(Memory::sums).chain(others).for_each(|sum| sum[slot] = 0.0);
+        self.peaks().for_each(|peak| peak[slot] = 0.0);
+    }
+
+    /// The values of which merged candidates keep the larger.
+    fn peaks(&mut self) -> impl Iterator<Item = &mut PerCandidate> {
+        self.power.iter_mut().chain([
+            &mut self.latest_power,
+            &mut self.peak_power,
+            &mut self.peak_weight,
+            &mut self.persistence,
+            &mut self.age_s,
+        ])
+    }
+}
+
+/// Whether short and long memories agree, and whether a steady motion explains their difference.
+#[inline(always)]
+fn describe_motion(fits: &[Fit; SPANS_S.len()], directions: &Vectors<CANDIDATES>, traits: &mut Writer) {
+    for pair in fits.windows(2) {
+        let (shorter, longer) = (&pair[0], &pair[1]);
+        traits.distance(&shorter.still, &longer.still);
+        traits.distance(&shorter.still, &longer.moving);
+        traits.log(longer.velocity.length() + 0.01, 0.6, 1.8);
+    }
+    for pair in fits[1..].windows(2) {
+        traits.plain(pair[0].velocity.normalize().dot(&pair[1].velocity.normalize()) * 1.5);
+    }
+    traits.distance(&fits[0].still, directions);
+}
+
+/// Lists traits, each brought to a range of about ±2.
+struct Writer<'a> {
+    traits: &'a mut [PerCandidate; TRAITS],
+    written: usize,
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    fn plain(&mut self, value: PerCandidate) {
+        self.traits[self.written] = value;
+        self.written += 1;
+    }
+
+    #[inline(always)]
+    fn log(&mut self, value: PerCandidate, scale: f32, offset: f32) {
+        self.plain(value.log2() * scale + offset);
+    }
+
+    #[inline(always)]
+    fn distance(&mut self, a: &Vectors<CANDIDATES>, b: &Vectors<CANDIDATES>) {
+        let difference = *a - *b;
+        self.log(difference.dot(&difference) + 1e-5, 0.35, 3.2);
+    }
+}

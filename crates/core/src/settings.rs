@@ -1,0 +1,46 @@
+use std::ops::RangeInclusive;
+
+use crate::{Format, MAX_SOURCES};
+
+/// The frequencies that the `full` model can listen to.
+pub const BAND_HZ: RangeInclusive<f32> = 100.0..=11_000.0;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Model {
+    /// Judges each time-frequency bin and tracks the votes.
+    #[default]
+    Full,
+    /// The published phase-only method: a coarse reference, for one source.
+    Phase,
+}
+
+/// Everything that can change while audio streams.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Settings {
+    pub format: Format,
+    pub model: Model,
+    /// From 0, which follows movement soonest, to 1, which is steadiest.
+    pub response: f32,
+    /// From 0, which reports only certain sources, to 1, which reports faint ones too.
+    pub sensitivity: f32,
+    /// The most sources to report at once, up to [`MAX_SOURCES`].
+    pub sources: usize,
+    /// Sound below this frequency is ignored.
+    pub low_hz: f32,
+    /// Sound above this frequency is ignored.
+    pub high_hz: f32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            format: Format::default(),
+            model: Model::default(),
+            response: 0.5,
+            sensitivity: 0.5,
+            sources: MAX_SOURCES,
+            low_hz: *BAND_HZ.start(),
+            high_hz: *BAND_HZ.end(),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+use crate::{Analyzer, Direction, Estimate, Source};
+
+/// Tracks this close together are one source that was lost and found again.
+const SAME_SOURCE_DEG: f32 = 20.0;
+
+/// Reduces a recording's estimates to the source that sounds longest. Unlike the analyser, it allocates.
+#[derive(Debug, Default)]
+pub struct Summary {
+    /// Indexed by track number.
+    tracks: Vec<Totals>,
+}
+
+/// Sums over a track's estimates, each weighted by how surely it sounded.
+#[derive(Debug, Default, Clone, Copy)]
+struct Totals {
+    weight: f64,
+    direction: glam::DVec3,
+    confidence: f64,
+    power: f64,
+}
+
+impl Totals {
+    fn add(&mut self, other: &Self) {
+        self.weight += other.weight;
+        self.direction += other.direction;
+        self.confidence += other.confidence;
+        self.power += other.power;
+    }
+
+    fn direction(&self) -> Option<Direction> {
+        Direction::new(self.direction.as_vec3())
+    }
+}
+
+impl Summary {
+    pub fn add(&mut self, estimate: &Estimate) {
+        for source in estimate.sources() {
+            let track = source.track as usize;
+            if track >= self.tracks.len() {
+                self.tracks.resize(track + 1, Totals::default());
+            }
+            let confidence = f64::from(source.confidence);
+            let weight = confidence * confidence;
+            self.tracks[track].add(&Totals {
+                weight,
+                direction: source.direction.vector().as_dvec3() * weight,
+                confidence: confidence * weight,
+                power: 10f64.powf(f64::from(source.level_db) / 10.0) * weight,
+            });
+        }
+    }
+
+    /// `None` if nothing sounded. `analyzer` is the one that gave the estimates.
+    pub fn finish(mut self, analyzer: &mut Analyzer) -> Option<Source> {
+        self.tracks.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        // Few places fit on the sphere, so this takes time in proportion to the tracks.
+        let mut places: Vec<(Direction, Totals)> = Vec::new();
+        for (direction, totals) in self.tracks.iter().filter_map(|totals| Some((totals.direction()?, totals))) {
+            match places.iter_mut().find(|(centre, _)| centre.angle_deg(direction) < SAME_SOURCE_DEG) {
+                Some((_, place)) => place.add(totals),
+                None => places.push((direction, *totals)),
+            }
+        }
+        let (_, longest) = places.iter().max_by(|a, b| a.1.weight.total_cmp(&b.1.weight))?;
+        Some(analyzer.over_whole_input(Source {
+            track: 0,
+            direction: longest.direction()?,
+            confidence: (longest.confidence / longest.weight) as f32,
+            level_db: 10.0 * (longest.power / longest.weight).log10() as f32,
+            ..Source::default()
+        }))
+    }
+}

@@ -1,0 +1,95 @@
+//! Sources as a table, with a row for each.
+
+use std::io::Write;
+
+use anyhow::Result;
+use ormia_core::Source;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RowStyle {
+    Csv,
+    /// DCASE metadata: `frame,class,source,azimuth,elevation` in whole degrees, with no header. The class is always 0.
+    Dcase,
+}
+
+const HEADER: [&str; 6] = ["time_s", "track", "azimuth_deg", "elevation_deg", "confidence", "level_db"];
+
+pub struct Rows<W: Write> {
+    table: csv::Writer<W>,
+    style: RowStyle,
+    file: Option<String>,
+}
+
+impl<W: Write> Rows<W> {
+    /// With `name_files`, rows end in the name given to [`Self::begin_file`].
+    pub fn new(out: W, style: RowStyle, name_files: bool) -> Result<Self> {
+        let mut table = csv::Writer::from_writer(out);
+        if style == RowStyle::Csv {
+            table.write_record(HEADER.into_iter().chain(name_files.then_some("file")))?;
+        }
+        Ok(Self { table, style, file: name_files.then(String::new) })
+    }
+
+    pub fn begin_file(&mut self, path: &str) {
+        // Spreadsheets run a cell that starts like a formula. Such a path is relative, so this names the same file.
+        let guard = if path.starts_with(['=', '+', '-', '@', '\t', '\r', ' ']) { "./" } else { "" };
+        self.file = self.file.as_ref().map(|_| format!("{guard}{path}"));
+    }
+
+    pub fn write(&mut self, time_s: f64, sources: &[Source]) -> Result<()> {
+        for source in sources {
+            let decimals = if self.style == RowStyle::Csv { 2 } else { 0 };
+            // Rounding must not leave the range (−180, 180], or print a negative zero.
+            let [azimuth, elevation] =
+                [source.direction.azimuth_deg(), source.direction.elevation_deg()].map(|angle| {
+                    let scale = 10f32.powi(decimals as i32);
+                    let rounded = (angle * scale).round() / scale + 0.0;
+                    format!("{:.decimals$}", if rounded == -180.0 { 180.0 } else { rounded })
+                });
+            let track = source.track.to_string();
+            match self.style {
+                RowStyle::Csv => {
+                    let (confidence, level) = (format!("{:.3}", source.confidence), format!("{:.1}", source.level_db));
+                    let row = [format!("{time_s:.3}"), track, azimuth, elevation, confidence, level];
+                    self.table.write_record(row.iter().chain(&self.file))?;
+                }
+                // A frame is numbered by its start, and a row's time is its end.
+                RowStyle::Dcase => {
+                    let frame = ((time_s * 10.0).round() as u64).saturating_sub(1);
+                    self.table.write_record([&frame.to_string(), "0", &track, &azimuth, &elevation])?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<W> {
+        Ok(self.table.into_inner().map_err(|error| error.into_error())?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ormia_core::Direction;
+
+    use super::*;
+
+    fn text(style: RowStyle, file: Option<&str>) -> String {
+        let mut rows = Rows::new(Vec::new(), style, file.is_some()).unwrap();
+        rows.begin_file(file.unwrap_or_default());
+        let direction = Direction::from_degrees(-179.999, -0.001);
+        rows.write(0.3, &[Source { track: 7, direction, confidence: 0.5, level_db: -20.0, ..Source::default() }])
+            .unwrap();
+        String::from_utf8(rows.finish().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn rows_keep_angles_in_range_and_names_as_text() {
+        assert_eq!(
+            text(RowStyle::Csv, None),
+            "time_s,track,azimuth_deg,elevation_deg,confidence,level_db\n0.300,7,180.00,0.00,0.500,-20.0\n"
+        );
+        assert_eq!(text(RowStyle::Dcase, None), "2,0,7,180,0\n");
+        assert!(text(RowStyle::Csv, Some("=1+1,\"a\".wav")).ends_with(",\"./=1+1,\"\"a\"\".wav\"\n"));
+    }
+}

@@ -1,0 +1,38 @@
+//! Training. It runs the product's own feature and network code forwards, and adds only the gradients.
+
+mod backprop;
+pub mod follower;
+pub mod judge;
+mod optimizer;
+pub mod phase;
+mod pooling;
+mod progress;
+
+pub struct Plan {
+    pub seed: u64,
+    /// 1 is the full schedule.
+    pub effort: f32,
+}
+
+impl Plan {
+    fn scaled(&self, count: usize) -> usize {
+        (count as f32 * self.effort).ceil() as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        scene::{Scene, Scenes, rng_for},
+        simulate::{RATE_HZ, Simulator, Style, random::Draw},
+        sounds::Sounds,
+    };
+
+    /// Bursts of noise in a mild room.
+    pub fn scene(seed: u64) -> Scene {
+        let mut rng = rng_for(seed, 0, 0);
+        let bursts = (0..3 * RATE_HZ).map(|n| rng.normal() * (-((n % 6000) as f32) / 1500.0).exp()).collect();
+        let sounds = Sounds::new(vec![vec![bursts]], Vec::new());
+        Simulator { sounds: &sounds, style: Style::Mild }.draw(&mut rng).unwrap()
+    }
+}

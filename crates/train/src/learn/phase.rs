@@ -1,0 +1,101 @@
+//! Trains the `phase` model on events cut from scenes, as published, and on half-second windows of them.
+
+use anyhow::{Result, ensure};
+use glam::Vec3;
+use nalgebra::DMatrix;
+use ormia_core::{
+    lanes::Lanes,
+    phase::{COMPONENTS, FEATURES, PhaseEstimator, PhaseModel, features},
+};
+use rand::{RngExt, rngs::StdRng, seq::SliceRandom};
+use rayon::prelude::*;
+
+use super::{
+    Plan,
+    backprop::{Backward, Batch, through_logistic},
+    optimizer::{Optimizer, initialize},
+    progress::Progress,
+};
+use crate::scene::{Scene, Scenes, rng_for};
+
+const SCENES: usize = 2400;
+const PASSES: usize = 120;
+const RATE: f32 = 0.004;
+const WINDOW_STEPS: usize = 50;
+const STEP_BATCHES: usize = 4;
+
+type Example = ([f32; FEATURES], Vec3);
+
+/// Draws from each of `supplies` in turn.
+pub fn train(supplies: &[&dyn Scenes], plan: &Plan) -> Result<PhaseModel> {
+    let progress = Progress::new("phase, listening", plan.scaled(SCENES));
+    let cut_one = |index: usize| {
+        let mut rng = rng_for(plan.seed, 5, index);
+        let scene = supplies[index % supplies.len()].draw(&mut rng)?;
+        progress.advance();
+        Ok(examples(&scene, &mut rng))
+    };
+    let mut examples = (0..plan.scaled(SCENES)).into_par_iter().map(cut_one).collect::<Result<Vec<_>>>()?.concat();
+    drop(progress);
+    ensure!(examples.len() >= 64, "only {} events are long enough to learn from, and 64 are needed", examples.len());
+
+    let (mut model, mut rng) = (fit_reduction(&examples), rng_for(plan.seed, 6, 0));
+    initialize(&mut model.layers, &mut rng);
+    examples.shuffle(&mut rng);
+    let reduce = |batch: &[Example]| {
+        let mut inputs: Vec<Batch> = (0..FEATURES).map(|index| Lanes::from_fn(|lane| batch[lane].0[index])).collect();
+        (model.reduce(&mut inputs), [0, 1, 2].map(|axis| Batch::from_fn(|lane| batch[lane].1[axis])))
+    };
+    let mut batches: Vec<_> = examples.chunks_exact(64).map(reduce).collect();
+    let steps = PASSES * batches.len().div_ceil(STEP_BATCHES);
+    let (mut optimizer, progress) =
+        (Optimizer::new(&model.layers, RATE, steps), Progress::new("phase, learning", steps));
+    for _ in 0..PASSES {
+        batches.shuffle(&mut rng);
+        for step in batches.chunks(STEP_BATCHES) {
+            let mut backward = Backward::new(&model.layers, through_logistic);
+            for (components, truth) in step {
+                let (first, second, xyz) = model.regress(components);
+                let miss = [0, 1, 2].map(|axis| xyz[axis] - truth[axis]);
+                progress.note_loss(miss.iter().map(|&miss| (miss * miss).sum() / 64.0).sum());
+                backward.add([components, &first, &second], &miss);
+            }
+            optimizer.step(&mut model.layers, &backward.gradient);
+            progress.advance();
+        }
+    }
+    Ok(model)
+}
+
+fn examples(scene: &Scene, rng: &mut StdRng) -> Vec<Example> {
+    let (mut estimator, mut examples) = (PhaseEstimator::new(scene.sample_rate_hz), Vec::new());
+    for event in &scene.events {
+        let Some((steps, direction)) = event.extent() else { continue };
+        let start = rng.random_range(steps.start..=steps.end.saturating_sub(WINDOW_STEPS).max(steps.start));
+        let window = start..steps.end.min(start + WINDOW_STEPS);
+        let in_window = event.labels[window.start.midpoint(window.end) - event.first_step].direction;
+        for (steps, direction) in [(steps, direction), (window, in_window)] {
+            estimator.reset();
+            estimator.push(scene.excerpt(steps));
+            examples.extend(estimator.welch().whole().map(|csd| (features(&csd), direction)));
+        }
+    }
+    examples
+}
+
+/// A model with its standardisation and principal components fitted.
+fn fit_reduction(examples: &[Example]) -> PhaseModel {
+    let mut model = PhaseModel::default();
+    let mut data = DMatrix::from_fn(examples.len(), FEATURES, |example, feature| examples[example].0[feature]);
+    for (feature, mut column) in data.column_iter_mut().enumerate() {
+        (model.mean[feature], model.scale[feature]) = (column.mean(), column.variance().max(1e-8).sqrt().recip());
+        column.apply(|value| *value = (*value - model.mean[feature]) * model.scale[feature]);
+    }
+    let eigen = (data.transpose() * &data / examples.len() as f32).symmetric_eigen();
+    let mut order: Vec<usize> = (0..FEATURES).collect();
+    order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+    // One scale for all components, which brings the largest into the logistic units' range.
+    let scale = eigen.eigenvalues.max().sqrt().recip();
+    model.pca.weights = (eigen.eigenvectors.select_columns(&order[..COMPONENTS]) * scale).as_slice().to_vec();
+    model
+}

@@ -1,0 +1,160 @@
+//! Reached through `cargo xtask`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser};
+use ormia::options::AnalysisOptions;
+use ormia_core::{Model, Models, Weights, full::FullModel, phase::PhaseModel};
+use ormia_train::{
+    evaluate::Score,
+    learn::{Plan, follower, judge, phase},
+    recordings::{self, Recordings},
+    scene::{Scenes, rng_for},
+    simulate::{Simulator, Style},
+    sounds::Sounds,
+};
+use rayon::prelude::*;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Train a model, in simulated rooms or on labelled recordings
+    Train(Train),
+    /// Score a model on a folder of labelled recordings
+    Eval(Eval),
+    /// Write simulated scenes as a folder of labelled recordings
+    Simulate(Simulate),
+}
+
+#[derive(Args)]
+struct Train {
+    /// Dry sounds to play in simulated rooms; those in a `beds` folder colour the background noise
+    #[arg(long, value_name = "DIR", required_unless_present = "recordings", conflicts_with = "recordings")]
+    sounds: Option<PathBuf>,
+    /// Labelled recordings in the TAU or STARSS layout
+    #[arg(long, value_name = "DIR")]
+    recordings: Option<PathBuf>,
+    #[arg(long, default_value = "full", value_parser = ormia::options::model_parser())]
+    model: Model,
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// The share of the full schedule to run
+    #[arg(long, default_value_t = 1.0, value_parser = ormia::options::number_in(0.001f32, 10.0))]
+    effort: f32,
+    /// Keep the judge of this `full` model, and train only its follower
+    #[arg(long, value_name = "FILE")]
+    keep_judge: Option<PathBuf>,
+    /// Where to write the weights [default: assets/MODEL.ormia, which the next build embeds]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct Eval {
+    /// Labelled recordings in the TAU or STARSS layout
+    folder: PathBuf,
+    /// Weights to score in place of the embedded ones
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
+    #[command(flatten)]
+    analysis: AnalysisOptions,
+}
+
+#[derive(Args)]
+struct Simulate {
+    #[arg(long, value_name = "DIR")]
+    sounds: PathBuf,
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[arg(long, value_enum, default_value = "varied")]
+    style: Style,
+    /// Each lasts 10 s
+    #[arg(long, default_value_t = 100)]
+    scenes: usize,
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+}
+
+impl Train {
+    fn run(self) -> Result<()> {
+        let name = if self.model == Model::Full { FullModel::NAME } else { PhaseModel::NAME };
+        let out = self
+            .out
+            .clone()
+            .unwrap_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../assets/{name}.ormia")));
+        // Opened first, so that a bad path is reported before the long wait.
+        let mut file = ormia_export::PendingFile::create(&out)?;
+        let bytes = match (&self.sounds, &self.recordings) {
+            (Some(folder), _) => {
+                let sounds = Sounds::load(folder)?;
+                let [varied, mild] = [Style::Varied, Style::Mild].map(|style| Simulator { sounds: &sounds, style });
+                self.train(&[&varied, &mild])?
+            }
+            (None, folder) => self.train(&[&Recordings::find(folder.as_deref().context("nothing to train on")?)?])?,
+        };
+        std::io::Write::write_all(&mut file, &bytes)?;
+        file.commit()?;
+        eprintln!("wrote {}", out.canonicalize()?.display());
+        Ok(())
+    }
+
+    /// The `full` model uses the first of `supplies`.
+    fn train(&self, supplies: &[&dyn Scenes]) -> Result<Vec<u8>> {
+        let plan = Plan { seed: self.seed, effort: self.effort };
+        if self.model == Model::Phase {
+            return Ok(phase::train(supplies, &plan)?.to_bytes());
+        }
+        let judge = match &self.keep_judge {
+            Some(path) => read_weights::<FullModel>(path)?.judge,
+            None => judge::train(supplies[0], &plan)?,
+        };
+        Ok(FullModel { follower: follower::train(supplies[0], &judge, &plan)?, judge }.to_bytes())
+    }
+}
+
+impl Eval {
+    fn run(self) -> Result<()> {
+        let settings = self.analysis.settings()?;
+        let mut models = Models::embedded()?;
+        match (&self.weights, settings.model) {
+            (Some(path), Model::Full) => Arc::make_mut(&mut models).full = read_weights(path)?,
+            (Some(path), Model::Phase) => Arc::make_mut(&mut models).phase = read_weights(path)?,
+            (None, _) => {}
+        }
+        let Recordings(recordings) = Recordings::find(&self.folder)?;
+        let scores = recordings.par_iter().map(|recording| Score::of(&recording.load()?, &models, settings));
+        let score = scores.collect::<Result<Vec<_>>>()?.into_iter().fold(Score::default(), Score::merged);
+        println!("recordings: {}\n{score}", recordings.len());
+        Ok(())
+    }
+}
+
+impl Simulate {
+    fn run(self) -> Result<()> {
+        let simulator = Simulator { sounds: &Sounds::load(&self.sounds)?, style: self.style };
+        (0..self.scenes).into_par_iter().try_for_each(|index| {
+            let scene = simulator.draw(&mut rng_for(self.seed, 0, index))?;
+            recordings::save(&scene, &self.out, &format!("scene{index:04}"), self.style != Style::Mild)
+        })
+    }
+}
+
+fn read_weights<W: Weights>(path: &Path) -> Result<W> {
+    let read = || -> Result<W> { Ok(W::from_bytes(&fs::read(path)?)?) };
+    read().with_context(|| path.display().to_string())
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Train(task) => task.run(),
+        Task::Eval(task) => task.run(),
+        Task::Simulate(task) => task.run(),
+    };
+    outcome.map_or_else(|error| ormia::report_error(&error), |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,53 @@
+//! Picks a dry sound and varies it, so that a few hundred recordings stand for many more.
+
+use glam::Vec4;
+use rand::rngs::StdRng;
+
+use super::{
+    RATE_HZ,
+    random::Draw,
+    room::sample_at,
+    signal::{BUTTERWORTH_Q, Filter, Pass},
+};
+use crate::sounds::Sounds;
+
+pub fn draw(rng: &mut StdRng, sounds: &Sounds, plain: bool) -> Vec<f32> {
+    let length = (rng.between(1.0, 4.5) * RATE_HZ as f32) as usize;
+    let kind = if plain { 1.0 } else { rng.between(0.0, 1.0) };
+    let sound = if kind < 0.05 { sounds.bed(rng) } else { sounds.foreground(rng) };
+    let speed = if !plain && rng.chance(0.4) { rng.log_between(0.6, 1.4) } else { 1.0 };
+    let spare = (sound.len() as f32 - length as f32 * speed).max(0.0);
+    let start = if rng.chance(0.5) { f64::from(rng.between(0.0, spare).floor()) } else { 0.0 };
+    let length = length.min((sound.len() as f32 / speed) as usize + 1);
+    let mut voice: Vec<Vec4> =
+        (0..length).map(|n| Vec4::splat(sample_at(sound, start + n as f64 * f64::from(speed)))).collect();
+    if (0.05..0.1).contains(&kind) {
+        voice = sustain(rng, &voice);
+    } else if !plain && rng.chance(0.25) {
+        let (pass, frequency_hz) = match rng.between(0.0, 1.0) {
+            0.0..0.4 => (Pass::Low, rng.log_between(300.0, 5_000.0)),
+            0.4..0.7 => (Pass::High, rng.log_between(150.0, 6_000.0)),
+            _ => (Pass::Band, rng.log_between(200.0, 6_000.0)),
+        };
+        Filter::new(pass, frequency_hz, BUTTERWORTH_Q).apply::<2>(&mut voice);
+    }
+    Filter::new(Pass::High, rng.log_between(20.0, 90.0), BUTTERWORTH_Q).apply::<1>(&mut voice);
+    let fade = rng.log_between(1.0, 0.03 * RATE_HZ as f32);
+    let edge = |n: usize| ((n + 1).min(voice.len() - n) as f32 / fade).min(1.0);
+    voice.iter().enumerate().map(|(n, sample)| sample.w * edge(n)).collect()
+}
+
+/// Loops one short period into a steady note, and half the time filters that down to a single partial.
+fn sustain(rng: &mut StdRng, voice: &[Vec4]) -> Vec<Vec4> {
+    let loudest = (0..voice.len()).max_by(|&a, &b| voice[a].w.abs().total_cmp(&voice[b].w.abs())).unwrap_or(0);
+    let is_pure = rng.chance(0.5);
+    let period = (RATE_HZ as f32 / rng.log_between(70.0, if is_pure { 8_000.0 } else { 1_000.0 })) as usize;
+    let cycle = voice.iter().cycle().skip(loudest).take(period);
+    let settling = RATE_HZ / 4;
+    let mut note: Vec<Vec4> =
+        cycle.cycle().take(settling + (rng.between(1.0, 5.0) * RATE_HZ as f32) as usize).copied().collect();
+    if is_pure {
+        Filter::new(Pass::Band, RATE_HZ as f32 / period as f32, 8.0).apply::<4>(&mut note);
+    }
+    note.split_off(settling)
+}
