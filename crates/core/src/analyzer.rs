@@ -3,11 +3,15 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use glam::{Quat, Vec3};
+
 use crate::{
-    ESTIMATES_PER_SECOND, Error, Estimate, Frame, Model, Settings, Source, Weights,
-    full::{FRAMES_PER_STEP, FullModel, Listener, Tracker, Votes},
+    ESTIMATES_PER_SECOND, Error, Estimate, Format, Frame, Model, Notices, Placement, Settings, Source, Spot, Weights,
+    full::{BANDS, FRAMES_PER_STEP, FullModel, Listener, Tracker},
+    input::{Converter, FormatCheck},
     lanes::vectorized,
     phase::{PhaseEstimator, PhaseModel},
+    spot::SpotFinder,
 };
 
 pub const SAMPLE_RATES_HZ: RangeInclusive<u32> = 16_000..=192_000;
@@ -23,8 +27,8 @@ impl Models {
     /// The weights that ship with Ormia, decoded once and shared.
     pub fn embedded() -> Result<Arc<Self>, Error> {
         static EMBEDDED: LazyLock<Result<Arc<Models>, Error>> = LazyLock::new(|| {
-            let full = FullModel::from_bytes(include_bytes!("../../../assets/full.ormia"))?;
-            let phase = PhaseModel::from_bytes(include_bytes!("../../../assets/phase.ormia"))?;
+            let full = FullModel::from_bytes(include_bytes!("../assets/full.ormia"))?;
+            let phase = PhaseModel::from_bytes(include_bytes!("../assets/phase.ormia"))?;
             Ok(Arc::new(Models { full, phase }))
         });
         EMBEDDED.clone()
@@ -36,16 +40,30 @@ impl Models {
 /// Its results depend only on the samples and settings, not on how the audio is cut into blocks.
 /// It allocates when built and never after.
 pub struct Analyzer {
+    sample_rate_hz: u32,
     models: Arc<Models>,
     settings: Settings,
-    ambix: Vec<Frame>,
+    converter: Converter,
+    /// The analysis turns with the scene, so it runs in the microphone's frame and only its results are turned.
+    rotation: Quat,
+    /// Up to one hop of converted audio.
+    clean: Vec<Frame>,
     listener: Box<Listener>,
     tracker: Box<Tracker>,
     phase: PhaseEstimator,
+    spots: Box<SpotFinder>,
+    check: Box<FormatCheck>,
 }
 
 impl Analyzer {
     pub fn new(sample_rate_hz: u32, settings: Settings) -> Result<Self, Error> {
+        if let Ok(p) = std::env::var("W") {
+            return Self::with_models(
+                sample_rate_hz,
+                settings,
+                Arc::new(Models { full: FullModel::from_bytes(&std::fs::read(p).unwrap())?, ..Models::default() }),
+            );
+        }
         Self::with_models(sample_rate_hz, settings, Models::embedded()?)
     }
 
@@ -54,16 +72,21 @@ impl Analyzer {
         if !SAMPLE_RATES_HZ.contains(&sample_rate_hz) {
             return Err(Error::SampleRate(sample_rate_hz));
         }
-        let mut listener = Box::new(Listener::new(sample_rate_hz));
-        listener.set_band(settings.low_hz, settings.high_hz);
-        Ok(Self {
+        let mut analyzer = Self {
+            sample_rate_hz,
             models,
             settings,
-            ambix: vec![Frame::default(); (sample_rate_hz / ESTIMATES_PER_SECOND) as usize],
-            listener,
+            converter: Converter::new(sample_rate_hz, settings.format, settings.capsule_radius_mm),
+            rotation: Quat::IDENTITY,
+            clean: vec![Frame::default(); (sample_rate_hz / ESTIMATES_PER_SECOND) as usize],
+            listener: Box::new(Listener::new(sample_rate_hz)),
             tracker: Box::default(),
             phase: PhaseEstimator::new(sample_rate_hz),
-        })
+            spots: Box::new(SpotFinder::new(sample_rate_hz)),
+            check: Box::default(),
+        };
+        analyzer.set_settings(settings);
+        Ok(analyzer)
     }
 
     pub fn settings(&self) -> Settings {
@@ -72,70 +95,122 @@ impl Analyzer {
 
     /// Applies from the next sample on.
     pub fn set_settings(&mut self, settings: Settings) {
-        if settings.format != self.settings.format {
+        let before = std::mem::replace(&mut self.settings, settings);
+        if (settings.format, settings.capsule_radius_mm) != (before.format, before.capsule_radius_mm) {
+            self.converter = Converter::new(self.sample_rate_hz, settings.format, settings.capsule_radius_mm);
+        }
+        if settings.format != before.format {
             // What was heard in another format points the wrong way.
             self.tracker.forget();
+            self.spots.reset();
+            *self.check = FormatCheck::default();
         }
-        if (settings.format, settings.model) != (self.settings.format, self.settings.model) {
+        if (settings.format, settings.model) != (before.format, before.model) {
             self.phase.reset();
         }
         self.listener.set_band(settings.low_hz, settings.high_hz);
-        self.settings = settings;
+        self.rotation = settings.orientation.rotation();
     }
 
     /// Forgets everything heard, as after a seek. Positions and track numbers start again from 0.
     pub fn reset(&mut self) {
+        self.converter = Converter::new(self.sample_rate_hz, self.settings.format, self.settings.capsule_radius_mm);
         self.listener.reset();
         *self.tracker = Tracker::default();
         self.phase.reset();
+        self.spots.reset();
+        *self.check = FormatCheck::default();
     }
 
     /// Analyses `audio`, and hands over each estimate that it completes.
-    pub fn push(&mut self, mut audio: &[Frame], mut on_estimate: impl FnMut(&Estimate)) {
+    pub fn push(&mut self, audio: &[Frame], on_estimate: impl FnMut(&Estimate)) {
+        self.push_with_spots(audio, &[], on_estimate);
+    }
+
+    /// As [`Self::push`], with up to four spot microphones as the channels of `spots`. Where it ends, they are silent.
+    pub fn push_with_spots(
+        &mut self,
+        mut audio: &[Frame],
+        mut spots: &[Frame],
+        mut on_estimate: impl FnMut(&Estimate),
+    ) {
         while !audio.is_empty() {
-            let (hop, rest) = audio.split_at(audio.len().min(self.listener.samples_to_next_frame()));
-            audio = rest;
-            let (format, ambix) = (self.settings.format, &mut self.ambix[..hop.len()]);
-            vectorized(
-                #[inline(always)]
-                || format.convert(hop, ambix),
-            );
-            if self.settings.model == Model::Phase {
-                self.phase.push(ambix);
+            let (hop, rest) = audio.split_at(audio.len().min(self.samples_to_next_frame()));
+            let (spot_hop, later_spots) = spots.split_at(spots.len().min(hop.len()));
+            (audio, spots) = (rest, later_spots);
+            let clean = &mut self.clean[..hop.len()];
+            if !spot_hop.is_empty() || self.spots.in_use() {
+                clean[spot_hop.len()..].fill(Frame::default());
+                convert(&mut Converter::new(self.sample_rate_hz, Format::AmbiX, 0.0), spot_hop, clean);
+                self.spots.push(clean, self.listener.transform());
             }
-            if self.listener.push(ambix, &self.models.full.judge) {
-                if let Some(votes) = self.listener.votes() {
-                    self.tracker.gather(votes);
-                }
-                if self.listener.frames().is_multiple_of(FRAMES_PER_STEP) {
+            convert(&mut self.converter, hop, clean);
+            if self.settings.model == Model::Phase {
+                self.phase.push(clean);
+            }
+            if self.listener.push(clean, &self.models.full.judge) {
+                self.end_frame();
+                if self.listener.transform().frames().is_multiple_of(FRAMES_PER_STEP) {
                     on_estimate(&self.estimate());
                 }
             }
         }
     }
 
-    fn estimate(&mut self) -> Estimate {
-        let (step, position) = (self.listener.frames() / FRAMES_PER_STEP, self.listener.position());
-        let sources = self.tracker.step(&self.models.full.follower, &self.settings);
-        match self.settings.model {
-            Model::Full => Estimate::new(step, position, sources),
-            // The tracker serves as the gate, so both models fall silent together.
-            Model::Phase => {
-                let source = { sources }.next().and_then(|tracked| {
-                    let (direction, confidence) = self.phase.recent(&self.models.phase, self.settings.response)?;
-                    Some(Source { track: 0, direction, confidence, velocity: glam::Vec3::ZERO, ..tracked })
-                });
-                Estimate::new(step, position, source)
-            }
+    /// Pushing no more than this at a time lets a caller see every frame's [`Self::votes`].
+    pub fn samples_to_next_frame(&self) -> usize {
+        self.listener.transform().samples_to_next_frame()
+    }
+
+    fn end_frame(&mut self) {
+        let transform = self.listener.transform();
+        if let Some(votes) = self.listener.votes() {
+            self.tracker.gather(votes);
+            self.check.add(transform.frames(), &transform.channels);
+        }
+        if self.spots.in_use() {
+            self.spots.compare(self.listener.votes().map(|_| &transform.channels));
         }
     }
 
-    /// The latest frame's votes, or `None` in silence.
-    pub fn votes(&self) -> Option<&Votes> {
-        self.listener.votes()
+    fn estimate(&mut self) -> Estimate {
+        let transform = self.listener.transform();
+        let (step, position, rotation) = (transform.frames() / FRAMES_PER_STEP, transform.position(), self.rotation);
+        let turned = |source: Source| Source {
+            direction: source.direction.rotated(rotation),
+            velocity: rotation * source.velocity,
+            ..source
+        };
+        let mut sources = self.tracker.step(&self.models.full.follower, &self.settings);
+        let mut estimate = match self.settings.model {
+            Model::Full => Estimate::new(step, position, sources.map(turned)),
+            // The tracker serves as the gate, so both models fall silent together.
+            Model::Phase => {
+                let source = sources.next().and_then(|tracked| {
+                    let (direction, confidence) = self.phase.recent(&self.models.phase, self.settings.response)?;
+                    Some(Source { track: 0, direction, confidence, velocity: Vec3::ZERO, ..tracked })
+                });
+                Estimate::new(step, position, source.map(turned))
+            }
+        };
+        let turned = |placement: Placement| Placement { direction: placement.direction.rotated(rotation), ..placement };
+        estimate.spots =
+            self.spots.step(self.settings.response).map(|spot| Spot { placement: spot.placement.map(turned), ..spot });
+        estimate
     }
 
-    /// For the trainer.
+    /// The direction in the scene and the weight of each of the latest frame's votes.
+    pub fn votes(&self) -> impl Iterator<Item = (Vec3, f32)> {
+        let votes = self.listener.votes().into_iter();
+        votes.flat_map(|votes| (0..BANDS).map(|band| (self.rotation * votes.direction.get(band), votes.weight[band])))
+    }
+
+    /// What the signal so far says about its format.
+    pub fn notices(&self) -> Notices {
+        self.check.notices(self.settings.format)
+    }
+
+    #[doc(hidden)]
     pub fn tracker(&self) -> &Tracker {
         &self.tracker
     }
@@ -143,6 +218,17 @@ impl Analyzer {
     /// With the `phase` model, `source` moved to the direction of everything heard so far.
     pub(crate) fn over_whole_input(&mut self, source: Source) -> Source {
         let whole = (self.settings.model == Model::Phase).then(|| self.phase.whole(&self.models.phase)).flatten();
-        whole.map_or(source, |(direction, confidence)| Source { direction, confidence, ..source })
+        whole.map_or(source, |(direction, confidence)| Source {
+            direction: direction.rotated(self.rotation),
+            confidence,
+            ..source
+        })
     }
+}
+
+fn convert(converter: &mut Converter, input: &[Frame], clean: &mut [Frame]) {
+    vectorized(
+        #[inline(always)]
+        || converter.convert(input, clean),
+    );
 }

@@ -1,4 +1,4 @@
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
 use crate::Frame;
 
@@ -41,6 +41,10 @@ impl Direction {
     /// The great-circle angle to `other`, precise for small angles too.
     pub fn angle_deg(self, other: Self) -> f32 {
         self.0.cross(other.0).length().atan2(self.0.dot(other.0)).to_degrees()
+    }
+
+    pub fn rotated(self, rotation: Quat) -> Self {
+        Self(rotation * self.0)
     }
 
     /// This `part` of the way to `other`, along the great circle.

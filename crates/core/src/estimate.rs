@@ -1,6 +1,6 @@
 use glam::Vec3;
 
-use crate::Direction;
+use crate::{Direction, SPOTS, Spot};
 
 pub const MAX_SOURCES: usize = 4;
 pub const ESTIMATES_PER_SECOND: u32 = 100;
@@ -28,6 +28,7 @@ pub struct Estimate {
     pub step: u64,
     /// The number of samples heard since the analyser was built or reset.
     pub position: u64,
+    pub spots: [Spot; SPOTS],
     sources: [Source; MAX_SOURCES],
     count: usize,
 }
@@ -46,6 +47,21 @@ impl Estimate {
     /// The most confident first.
     pub fn sources(&self) -> &[Source] {
         &self.sources[..self.count]
+    }
+
+    /// The spots that sound and have been found, as sources with their own numbers as tracks.
+    pub fn sounding_spots(&self) -> impl Iterator<Item = Source> {
+        (0..).zip(self.spots).filter(|(_, spot)| spot.sounding).filter_map(
+            |(track, Spot { placement, confidence, level_db, .. })| {
+                Some(Source { track, direction: placement?.direction, confidence, level_db, ..Source::default() })
+            },
+        )
+    }
+
+    /// What a table lists: the spots where there are any, and otherwise the tracked sources.
+    pub fn reported(&self) -> impl Iterator<Item = Source> {
+        let has_spots = self.spots.iter().any(|spot| spot.connected);
+        self.sources().iter().copied().filter(move |_| !has_spots).chain(self.sounding_spots())
     }
 
     pub fn time_s(&self) -> f64 {

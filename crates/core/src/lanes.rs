@@ -283,6 +283,51 @@ impl<const N: usize, T: Into<Lanes<N>>> Mul<T> for Vectors<N> {
     }
 }
 
+/// A complex number in each lane.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Complex<const N: usize> {
+    pub re: Lanes<N>,
+    pub im: Lanes<N>,
+}
+
+impl<const N: usize> Complex<N> {
+    /// The real part of [`Self::cross`].
+    #[inline(always)]
+    pub fn in_phase(self, other: Self) -> Lanes<N> {
+        self.re * other.re + self.im * other.im
+    }
+
+    /// The cross-spectrum: this one's conjugate times `other`.
+    #[inline(always)]
+    pub fn cross(self, other: Self) -> Self {
+        Self { re: self.in_phase(other), im: self.re * other.im - self.im * other.re }
+    }
+
+    #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        Self { im: 0.0 - self.im, ..self }.cross(other)
+    }
+}
+
+impl<const N: usize> Add for Complex<N> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { re: self.re + other.re, im: self.im + other.im }
+    }
+}
+
+impl<const N: usize, T: Into<Lanes<N>>> Mul<T> for Complex<N> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, scale: T) -> Self {
+        let scale = scale.into();
+        Self { re: self.re * scale, im: self.im * scale }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use rand::{RngExt, SeedableRng, rngs::StdRng};

@@ -14,30 +14,46 @@
 //! ```
 //!
 //! Inside, audio is AmbiX (W Y Z X, SN3D) and vectors have x front, y left and z up.
-//! The modules [`full`], [`phase`], [`dense`] and [`lanes`] are public for the trainer, and are not a stable interface.
 
 mod analyzer;
 pub mod control;
+#[doc(hidden)]
 pub mod dense;
 mod direction;
 mod error;
 mod estimate;
-mod format;
+#[doc(hidden)]
 pub mod full;
+mod harmonics;
+mod input;
+#[doc(hidden)]
 pub mod lanes;
 mod lookahead;
 mod model_file;
+#[doc(hidden)]
 pub mod phase;
 mod settings;
+mod spot;
 mod summary;
 
 pub use analyzer::{Analyzer, Models, SAMPLE_RATES_HZ};
 pub use direction::Direction;
 pub use error::Error;
 pub use estimate::{ESTIMATES_PER_SECOND, Estimate, MAX_SOURCES, Source};
-pub use format::{Format, Frame};
 pub use glam::Vec3;
+pub use harmonics::{MAX_CHANNELS, encode as encode_plane_wave};
+pub use input::{DEFAULT_CAPSULE_RADIUS_MM, Format, Frame, Mounting, Notices, Orientation};
 pub use lookahead::{Lookahead, MAX_LOOKAHEAD_MS};
 pub use model_file::Weights;
 pub use settings::{BAND_HZ, Model, Settings};
+pub use spot::{MAX_SPOT_DELAY_MS, Output, Panner, PannerSettings, Placement, SPOTS, Spot};
 pub use summary::Summary;
+
+#[macro_export]
+macro_rules! knob {
+    ($n:literal, $d:expr) => {{
+        static V: std::sync::LazyLock<f32> =
+            std::sync::LazyLock::new(|| std::env::var($n).map_or($d, |v| v.parse().unwrap()));
+        *V
+    }};
+}

@@ -50,6 +50,7 @@ impl Lookahead {
             let sources = known.sources().iter().copied().chain(ended.map(|source| wound_back(source, steps - age)));
             known = Estimate::new(latest.step, latest.position, sources);
         }
+        known.spots = latest.spots;
         known
     }
 }

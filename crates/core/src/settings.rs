@@ -1,6 +1,6 @@
 use std::ops::RangeInclusive;
 
-use crate::{Format, MAX_SOURCES};
+use crate::{DEFAULT_CAPSULE_RADIUS_MM, Format, MAX_SOURCES, Orientation};
 
 /// The frequencies that the `full` model can listen to.
 pub const BAND_HZ: RangeInclusive<f32> = 100.0..=11_000.0;
@@ -18,6 +18,9 @@ pub enum Model {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Settings {
     pub format: Format,
+    /// For A-format: the distance of each capsule from the microphone's centre.
+    pub capsule_radius_mm: f32,
+    pub orientation: Orientation,
     pub model: Model,
     /// From 0, which follows movement soonest, to 1, which is steadiest.
     pub response: f32,
@@ -35,6 +38,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             format: Format::default(),
+            capsule_radius_mm: DEFAULT_CAPSULE_RADIUS_MM,
+            orientation: Orientation::default(),
             model: Model::default(),
             response: 0.5,
             sensitivity: 0.5,

@@ -8,6 +8,7 @@ const SAME_SOURCE_DEG: f32 = 20.0;
 pub struct Summary {
     /// Indexed by track number.
     tracks: Vec<Totals>,
+    has_spots: bool,
 }
 
 /// Sums over a track's estimates, each weighted by how surely it sounded.
@@ -27,6 +28,12 @@ impl Totals {
         self.power += other.power;
     }
 
+    fn mean(&self, track: u32) -> Option<Source> {
+        let (confidence, level_db) =
+            ((self.confidence / self.weight) as f32, 10.0 * (self.power / self.weight).log10() as f32);
+        Some(Source { track, direction: self.direction()?, confidence, level_db, ..Source::default() })
+    }
+
     fn direction(&self) -> Option<Direction> {
         Direction::new(self.direction.as_vec3())
     }
@@ -34,7 +41,8 @@ impl Totals {
 
 impl Summary {
     pub fn add(&mut self, estimate: &Estimate) {
-        for source in estimate.sources() {
+        self.has_spots |= estimate.spots.iter().any(|spot| spot.connected);
+        for source in estimate.reported() {
             let track = source.track as usize;
             if track >= self.tracks.len() {
                 self.tracks.resize(track + 1, Totals::default());
@@ -50,8 +58,15 @@ impl Summary {
         }
     }
 
-    /// `None` if nothing sounded. `analyzer` is the one that gave the estimates.
-    pub fn finish(mut self, analyzer: &mut Analyzer) -> Option<Source> {
+    /// The source that sounds longest, if any did, or each spot that was found. `analyzer` gave the estimates.
+    pub fn finish(self, analyzer: &mut Analyzer) -> Vec<Source> {
+        if self.has_spots {
+            return (0..).zip(&self.tracks).filter_map(|(track, totals)| totals.mean(track)).collect();
+        }
+        self.longest().map(|source| analyzer.over_whole_input(source)).into_iter().collect()
+    }
+
+    fn longest(mut self) -> Option<Source> {
         self.tracks.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         // Few places fit on the sphere, so this takes time in proportion to the tracks.
         let mut places: Vec<(Direction, Totals)> = Vec::new();
@@ -61,13 +76,6 @@ impl Summary {
                 None => places.push((direction, *totals)),
             }
         }
-        let (_, longest) = places.iter().max_by(|a, b| a.1.weight.total_cmp(&b.1.weight))?;
-        Some(analyzer.over_whole_input(Source {
-            track: 0,
-            direction: longest.direction()?,
-            confidence: (longest.confidence / longest.weight) as f32,
-            level_db: 10.0 * (longest.power / longest.weight).log10() as f32,
-            ..Source::default()
-        }))
+        places.iter().max_by(|a, b| a.1.weight.total_cmp(&b.1.weight))?.1.mean(0)
     }
 }

@@ -16,6 +16,17 @@ impl MidiLayout {
     /// 0 is bank select, and those above are channel modes such as All Notes Off.
     pub const CONTROLLERS: RangeInclusive<u8> = 1..=119;
     const FINE_OFFSET: u8 = 32;
+
+    fn fine_partner(&self, controller: u8) -> Option<u8> {
+        (self.fourteen_bit && controller < Self::FINE_OFFSET).then(|| controller + Self::FINE_OFFSET)
+    }
+
+    /// Whether two values would be sent on one controller.
+    pub fn has_clash(&self) -> bool {
+        let used =
+            self.controllers.iter().flat_map(|&controller| [Some(controller), self.fine_partner(controller)]).flatten();
+        used.clone().fold(0u128, |set, controller| set | 1 << controller).count_ones() as usize != used.count()
+    }
 }
 
 impl Default for MidiLayout {
@@ -50,10 +61,10 @@ impl MidiEncoder {
     ) -> impl Iterator<Item = ControlChange> + use<> {
         let (channel, controller) = (layout.channels[slot] - 1, layout.controllers[quantity]);
         let change = |controller, value| Some(ControlChange { channel, controller, value });
-        let changes = if layout.fourteen_bit && controller < MidiLayout::FINE_OFFSET {
+        let changes = if let Some(fine) = layout.fine_partner(controller) {
             let value = (value * 16_383.0).round() as u16;
             // A coarse message resets the fine value in receivers, so both are always sent, coarse first.
-            [change(controller, (value >> 7) as u8), change(controller + MidiLayout::FINE_OFFSET, value as u8 & 0x7f)]
+            [change(controller, (value >> 7) as u8), change(fine, value as u8 & 0x7f)]
         } else {
             [change(controller, (value * 127.0).round() as u8), None]
         };

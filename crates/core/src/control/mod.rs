@@ -8,7 +8,7 @@ pub use midi::{ControlChange, MidiEncoder, MidiLayout};
 pub use scaling::{Quantity, Scaling};
 pub use slots::{Follow, Slots};
 
-use crate::{Direction, ESTIMATES_PER_SECOND, Estimate};
+use crate::{Direction, ESTIMATES_PER_SECOND, Estimate, Source};
 
 pub const SLOTS: usize = 4;
 
@@ -55,16 +55,23 @@ pub struct Mapper {
 }
 
 impl Mapper {
-    /// Takes each estimate in turn.
+    /// Takes each estimate in turn. A connected spot owns the slot with its number, whatever that is set to follow.
     pub fn next(&mut self, estimate: &Estimate, mapping: &Mapping) -> Controls {
-        let sources = self.slots.assign(estimate, &mapping.follow);
+        let follow =
+            std::array::from_fn(|slot| if estimate.spots[slot].connected { Follow::Off } else { mapping.follow[slot] });
+        let mut sources: [Option<Source>; SLOTS] = self.slots.assign(estimate, &follow);
+        estimate.sounding_spots().for_each(|spot| sources[spot.track as usize] = Some(spot));
         let glide = 1.0 - (-1000.0 / (ESTIMATES_PER_SECOND as f32 * mapping.smoothing_ms)).exp();
         std::array::from_fn(|slot| {
             let smoothed = &mut self.smoothed[slot];
             *smoothed = match (sources[slot], *smoothed) {
-                _ if mapping.follow[slot] == Follow::Off => None,
+                _ if follow[slot] == Follow::Off && !estimate.spots[slot].connected => None,
                 (Some(source), Some(from)) if glide < 1.0 => Some(from.towards(source.direction, glide)),
                 (Some(source), _) => Some(source.direction),
+                // A spot that has not been found yet must not inherit another source's direction.
+                (None, _) if estimate.spots[slot].connected => {
+                    estimate.spots[slot].placement.map(|placement| placement.direction)
+                }
                 (None, held) => held,
             };
             Some(Control {
@@ -86,7 +93,6 @@ impl Mapping {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Source;
 
     fn first_slot(mapper: &mut Mapper, mapping: &Mapping, direction: Option<Direction>) -> Option<Control> {
         let source = direction.map(|direction| Source { direction, confidence: 0.9, ..Source::default() });

@@ -8,8 +8,8 @@ use super::{
 };
 use crate::lanes::{Lanes, Vectors};
 
-pub const FEATURES: usize = 32;
-pub const HINTS: usize = 7;
+pub const FEATURES: usize = 44;
+pub const HINTS: usize = 12;
 /// About −130 dBFS in a bin: what an empty band is taken to hold.
 const EMPTY: f32 = 1e-13;
 /// Keeps decaying sums away from denormals.
@@ -18,7 +18,7 @@ const TRICKLE: f32 = 1e-20;
 type Bands = Lanes<BANDS>;
 
 /// What the judge is shown of one frame.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Evidence {
     pub features: [Bands; FEATURES],
     /// Vectors that turn with the scene, from which the judge mixes each vote. The first is the band's own intensity.
@@ -30,6 +30,13 @@ pub struct Evidence {
     /// log₂ of the energy, and how far that lies above the noise floor.
     pub loudness: Bands,
     pub prominence: Bands,
+}
+
+impl Default for Evidence {
+    fn default() -> Self {
+        let (hints, bearing, plain_weight, loudness, prominence) = Default::default();
+        Self { features: [Lanes::ZERO; _], hints, bearing, plain_weight, loudness, prominence }
+    }
 }
 
 /// What features need from earlier frames.
@@ -46,6 +53,8 @@ pub struct Past {
     frames: u32,
     /// Plainly weighted votes of all bands, over about 30 ms and 300 ms.
     consensus: [Consensus; 2],
+    /// Means over about 50 ms and 250 ms of the intensity around each band, where that rose, and of how much it rose.
+    districts: [Flow; 2],
 }
 
 #[derive(Clone, Copy, Default)]
@@ -79,6 +88,7 @@ impl Default for Past {
             peak: quiet,
             frames: 0,
             consensus: Default::default(),
+            districts: [empty; 2],
         }
     }
 }
@@ -152,6 +162,32 @@ impl Past {
         features[30] = rise(*loudness - Lanes::splat(loudness.sum() / BANDS as f32));
         features[31] = Lanes::splat(self.consensus[0].mean().length() * 2.0 - 1.0);
 
+        hints[7] = Vectors::splat(now.mean());
+        hints[8] = Vectors::splat(self.consensus[0].mean());
+
+        // Over a wide band an early reflection's comb cancels, and over time reverberation does.
+        let rising = onset * onset + 0.02;
+        let wide = Flow {
+            energy: around(&rising),
+            intensity: (hints[0] * rising).map(
+                #[inline(always)]
+                |axis| around(axis),
+            ),
+        };
+        self.districts[0].follow(&wide, 0.1);
+        self.districts[1].follow(&wide, 0.02);
+        for (index, flow) in [&wide, &self.districts[0], &self.districts[1]].into_iter().enumerate() {
+            let mean = flow.intensity * (1.0 / flow.energy);
+            let length = mean.length();
+            hints[9 + index] = mean;
+            features[32 + 3 * index] = smallness(1.0 - length) * 2.0 - 1.2;
+            features[33 + 3 * index] = smallness(1.0 - bearing.dot(&mean) / length);
+            features[34 + 3 * index] = flow.energy.log2() * 0.7 - 0.3;
+        }
+        features[41] = hints[1].dot(&hints[9]) * 4.0;
+        features[42] = hints[9].dot(&hints[10]) * 3.0 - 0.5;
+        features[43] = hints[10].dot(&hints[11]) * 3.0 - 0.5;
+
         self.remember(Flow { energy, intensity: spectrum.flow.intensity }, *loudness, now);
     }
 
@@ -160,11 +196,8 @@ impl Past {
         // A stream may start in the middle of a sound, so the first means settle quickly.
         self.frames = self.frames.saturating_add(1);
         let settling = 1.0 / self.frames as f32;
-        for (mean, rate) in [(&mut self.recent, 0.22), (&mut self.lasting, settling.clamp(0.033, 0.22))] {
-            mean.energy += (flow.energy - mean.energy) * rate;
-            mean.intensity =
-                mean.intensity * (1.0 - rate) + flow.intensity * rate + Vectors::splat(Vec3::splat(TRICKLE));
-        }
+        self.recent.follow(&flow, 0.22);
+        self.lasting.follow(&flow, settling.clamp(0.033, 0.22));
         let smoothed = self.recent.energy.log2();
         // The floor drops with the sound, and takes seconds to climb back.
         self.floor = (self.floor + (smoothed - self.floor) * (2.0 * settling).clamp(0.002, 1.0)).min(smoothed);
@@ -178,6 +211,14 @@ impl Past {
     }
 }
 
+impl Flow {
+    #[inline(always)]
+    fn follow(&mut self, target: &Self, rate: f32) {
+        self.energy += (target.energy - self.energy) * rate;
+        self.intensity = self.intensity * (1.0 - rate) + target.intensity * rate + Vectors::splat(Vec3::splat(TRICKLE));
+    }
+}
+
 /// A difference of log₂ energies, at a scale that suits a network.
 #[inline(always)]
 fn rise(octaves: Bands) -> Bands {
@@ -188,6 +229,18 @@ fn rise(octaves: Bands) -> Bands {
 #[inline(always)]
 fn smallness(value: Bands) -> Bands {
     (value.max(0.0) + 1e-4).log2() * 0.35 + 1.0
+}
+
+/// The sum of every second band within six on either side. Those between overlap them.
+#[inline(always)]
+fn around(bands: &Bands) -> Bands {
+    let mut padded = [0.0; BANDS + 12];
+    padded[6..][..BANDS].copy_from_slice(&bands.0);
+    let mut sum = Lanes::ZERO;
+    for offset in 0..7 {
+        sum += Lanes::load(&padded[2 * offset..]);
+    }
+    sum
 }
 
 /// The sum of the bands on either side.

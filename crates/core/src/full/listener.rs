@@ -49,20 +49,21 @@ impl Listener {
         });
     }
 
-    pub fn samples_to_next_frame(&self) -> usize {
-        self.transform.samples_to_next_frame()
+    pub fn transform(&self) -> &Transform {
+        &self.transform
     }
 
-    pub fn position(&self) -> u64 {
-        self.transform.position()
-    }
-
-    pub fn frames(&self) -> u64 {
-        self.transform.frames()
-    }
-
-    /// Takes up to [`Self::samples_to_next_frame`] samples, and tells whether they end a frame.
+    /// Takes up to [`Transform::samples_to_next_frame`] samples, and tells whether they end a frame.
     pub fn push(&mut self, ambix: &[Frame], judge: &Judge) -> bool {
+        let ends_frame = self.describe(ambix);
+        if ends_frame && self.sounding {
+            self.vote(judge);
+        }
+        ends_frame
+    }
+
+    /// The part of [`Self::push`] that comes before the judge.
+    pub fn describe(&mut self, ambix: &[Frame]) -> bool {
         if !self.transform.push(ambix) {
             return false;
         }
@@ -72,16 +73,21 @@ impl Listener {
                 (self.past, self.activity) = Default::default();
             }
             self.transform.run();
-            self.describe();
-            self.vote(judge);
+            self.measure();
         }
         true
     }
 
-    fn describe(&mut self) {
+    fn measure(&mut self) {
         vectorized(
             #[inline(always)]
-            || self.spectrum.measure(&self.transform.channels),
+            || {
+                self.spectrum.measure(&self.transform.channels);
+                // The judge looks across bands, so what is out of range must be gone before it looks.
+                if self.in_range.sum() < BANDS as f32 {
+                    self.spectrum.scale(&self.in_range);
+                }
+            },
         );
         vectorized(
             #[inline(always)]
@@ -97,7 +103,7 @@ impl Listener {
                 self.votes.direction = self.activity.mix(&self.evidence).normalize();
                 self.votes.weight = self.activity.weight() * self.in_range;
                 self.votes.bearing = self.evidence.bearing;
-                self.votes.power = self.spectrum.pressure * BAND_WIDTHS * self.in_range;
+                self.votes.power = self.spectrum.pressure * BAND_WIDTHS;
                 self.votes.loudness = self.evidence.loudness;
                 self.votes.prominence = self.evidence.prominence;
             },

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     dense::multiply,
-    lanes::{Lanes, Vectors},
+    lanes::{Complex, Lanes, Vectors},
 };
 
 /// The bins below hold DC offsets and rumble.
@@ -91,6 +91,13 @@ impl Spectrum {
         }
     }
 
+    #[inline(always)]
+    pub fn scale(&mut self, gains: &Lanes<BANDS>) {
+        for row in self.rows() {
+            *row = *row * *gains;
+        }
+    }
+
     /// In the order of [`products`].
     #[inline(always)]
     fn rows(&mut self) -> [&mut Lanes<BANDS>; PRODUCTS] {
@@ -113,68 +120,39 @@ impl Spectrum {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Complex {
-    re: Lanes<16>,
-    im: Lanes<16>,
-}
-
-impl Complex {
-    #[inline(always)]
-    fn load(bins: &Bins, first: usize) -> Self {
-        Self { re: Lanes::load(&bins.re[first..]), im: Lanes::load(&bins.im[first..]) }
-    }
-
-    /// Mixing in the neighbouring bins multiplies the window by one minus a sine.
-    #[inline(always)]
-    fn load_late(bins: &Bins, first: usize) -> Self {
-        let (below, own, above) = (Self::load(bins, first - 1), Self::load(bins, first), Self::load(bins, first + 1));
-        Self { re: own.re - (below.im - above.im) * 0.5, im: own.im + (below.re - above.re) * 0.5 }
-    }
-
-    #[inline(always)]
-    fn in_phase(self, other: Self) -> Lanes<16> {
-        self.re * other.re + self.im * other.im
-    }
-
-    #[inline(always)]
-    fn in_quadrature(self, other: Self) -> Lanes<16> {
-        self.re * other.im - self.im * other.re
-    }
-}
-
 /// The cross-spectra of 16 bins from `first` on.
 #[inline(always)]
 fn products([w, y, z, x]: &[Bins; 4], first: usize) -> [Lanes<16>; PRODUCTS] {
-    let late = flow([
-        Complex::load_late(w, first),
-        Complex::load_late(x, first),
-        Complex::load_late(y, first),
-        Complex::load_late(z, first),
-    ]);
-    let (w, x, y, z) =
-        (Complex::load(w, first), Complex::load(x, first), Complex::load(y, first), Complex::load(z, first));
-    let whole = flow([w, x, y, z]);
-    let reactive = [w.in_quadrature(x), w.in_quadrature(y), w.in_quadrature(z)];
+    let [late_energy, late_x, late_y, late_z] = flow([late(w, first), late(x, first), late(y, first), late(z, first)]);
+    let (w, x, y, z) = (w.load(first), x.load(first), y.load(first), z.load(first));
+    let [energy, flow_x, flow_y, flow_z] = flow([w, x, y, z]);
+    let [reactive_x, reactive_y, reactive_z] = [w.cross(x).im, w.cross(y).im, w.cross(z).im];
     [
         w.in_phase(w),
-        reactive[0],
-        reactive[1],
-        reactive[2],
-        whole[0],
-        whole[1],
-        whole[2],
-        whole[3],
-        late[0],
-        late[1],
-        late[2],
-        late[3],
+        reactive_x,
+        reactive_y,
+        reactive_z,
+        energy,
+        flow_x,
+        flow_y,
+        flow_z,
+        late_energy,
+        late_x,
+        late_y,
+        late_z,
     ]
+}
+
+/// Mixing in the neighbouring bins multiplies the window by one minus a sine.
+#[inline(always)]
+fn late(bins: &Bins, first: usize) -> Complex<16> {
+    let (below, own, above) = (bins.load(first - 1), bins.load(first), bins.load(first + 1));
+    Complex { re: own.re - (below.im - above.im) * 0.5, im: own.im + (below.re - above.re) * 0.5 }
 }
 
 /// Energy, then intensity along x, y and z.
 #[inline(always)]
-fn flow([w, x, y, z]: [Complex; 4]) -> [Lanes<16>; 4] {
+fn flow([w, x, y, z]: [Complex<16>; 4]) -> [Lanes<16>; 4] {
     let energy = (w.in_phase(w) + x.in_phase(x) + y.in_phase(y) + z.in_phase(z)) * 0.5;
     [energy, w.in_phase(x), w.in_phase(y), w.in_phase(z)]
 }

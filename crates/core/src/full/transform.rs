@@ -5,7 +5,10 @@ use std::{f32::consts::TAU, sync::Arc};
 use rustfft::{Fft, FftPlanner, num_complex::Complex32};
 
 use super::FRAMES_PER_SECOND;
-use crate::{Frame, lanes::vectorized};
+use crate::{
+    Frame,
+    lanes::{Complex, Lanes, vectorized},
+};
 
 pub const BIN_HZ: f32 = 62.5;
 /// Bins are kept from 1 up to this one, exclusive.
@@ -18,6 +21,14 @@ const SILENCE: f32 = 1e-5;
 pub struct Bins {
     pub re: [f32; END_BIN],
     pub im: [f32; END_BIN],
+}
+
+impl Bins {
+    /// `N` bins from `first` on.
+    #[inline(always)]
+    pub fn load<const N: usize>(&self, first: usize) -> Complex<N> {
+        Complex { re: Lanes::load(&self.re[first..]), im: Lanes::load(&self.im[first..]) }
+    }
 }
 
 pub struct Transform {
@@ -66,6 +77,17 @@ impl Transform {
         self.history.iter_mut().for_each(|pair| pair.fill(Complex32::ZERO));
         (self.filled, self.position, self.frames) = (self.window.len(), 0, 0);
         (self.last_sound, self.hop_has_sound) = (None, false);
+    }
+
+    /// Starts from silence, on the same grid of frames as `other`.
+    pub fn restart_beside(&mut self, other: &Self) {
+        self.reset();
+        (self.position, self.frames) = (other.position, other.frames);
+    }
+
+    /// Within 2% of [`BIN_HZ`].
+    pub fn bin_hz(&self) -> f32 {
+        self.sample_rate_hz as f32 / self.window.len() as f32
     }
 
     pub fn position(&self) -> u64 {

@@ -8,7 +8,9 @@ use crate::{
 };
 
 /// Still and moving fits in turn, from the shortest memory to the longest, which has only a still one.
-pub const PLACES: usize = 7;
+pub const FITS: usize = 7;
+/// The fits to the votes as they were counted, then to the same votes with their offsets stretched.
+pub const PLACES: usize = 2 * FITS;
 pub const HIDDEN: [usize; 2] = [48, 32];
 /// A preference for each place, then the confidence.
 pub const OUTPUTS: usize = PLACES + 1;
@@ -21,7 +23,7 @@ pub struct Brief<const N: usize = CANDIDATES> {
     pub traits: [Lanes<N>; TRAITS],
     pub places: [Vectors<N>; PLACES],
     /// Of each moving fit.
-    pub velocities: [Vectors<N>; PLACES / 2],
+    pub velocities: [[Vectors<N>; FITS / 2]; 2],
 }
 
 /// Every unit's value.
@@ -55,8 +57,10 @@ impl Follower {
     ) -> (Vectors<CANDIDATES>, Vectors<CANDIDATES>, PerCandidate) {
         let verdict = self.run(brief);
         let (shares, mut velocity) = (verdict.shares(response), Vectors::default());
-        for (index, fitted) in brief.velocities.iter().enumerate() {
-            velocity = velocity + *fitted * shares[2 * index + 1];
+        for (velocities, shares) in brief.velocities.iter().zip(shares.chunks(FITS)) {
+            for (index, fitted) in velocities.iter().enumerate() {
+                velocity = velocity + *fitted * shares[2 * index + 1];
+            }
         }
         (brief.blend(&shares).normalize(), velocity, verdict.confidence())
     }
@@ -68,7 +72,7 @@ impl<const N: usize> Verdict<N> {
     pub fn shares(&self, response: f32) -> [Lanes<N>; PLACES] {
         let (mut shares, mut top, mut total) = ([Lanes::ZERO; PLACES], Lanes::splat(f32::MIN), Lanes::ZERO);
         for (place, share) in shares.iter_mut().enumerate() {
-            *share = self.outputs[place] + (response - 0.5) * RESPONSE_TILT * (place / 2) as f32;
+            *share = self.outputs[place] + (response - 0.5) * RESPONSE_TILT * (place % FITS / 2) as f32;
             top = top.max(*share);
         }
         for share in &mut shares {

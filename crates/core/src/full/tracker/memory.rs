@@ -35,16 +35,24 @@ pub struct Fit {
 }
 
 impl Memory {
-    /// Ages the votes by a step, and adds new ones.
+    /// Ages the votes by `steps`, and adds new ones. Returns the share of the old ones that is kept.
     #[inline(always)]
-    pub fn advance(&mut self, span_s: f32, weight: PerCandidate, sum: &Vectors<CANDIDATES>) {
-        let keep = 1.0 - STEP_S / span_s;
-        self.aged_twice = (self.aged_twice + self.aged * (2.0 * STEP_S) + self.weight * (STEP_S * STEP_S)) * keep;
-        self.aged = (self.aged + self.weight * STEP_S) * keep;
-        self.aged_sum = (self.aged_sum + self.sum * STEP_S) * keep;
+    pub fn advance(
+        &mut self,
+        span_s: f32,
+        steps: PerCandidate,
+        weight: PerCandidate,
+        sum: &Vectors<CANDIDATES>,
+    ) -> PerCandidate {
+        let step_s = steps * STEP_S;
+        let keep = 1.0 - step_s * span_s.recip();
+        self.aged_twice = (self.aged_twice + self.aged * step_s * 2.0 + self.weight * (step_s * step_s)) * keep;
+        self.aged = (self.aged + self.weight * step_s) * keep;
+        self.aged_sum = (self.aged_sum + self.sum * step_s) * keep;
         self.weight = self.weight * keep + weight;
         self.sum = self.sum * keep + *sum;
         self.squares = self.squares * (keep * keep) + weight * weight;
+        keep
     }
 
     #[inline(always)]

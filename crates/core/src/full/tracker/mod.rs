@@ -5,7 +5,7 @@
 //! The roster numbers and reports the likely ones.
 
 pub mod follower;
-mod memory;
+pub(crate) mod memory;
 mod roster;
 mod traits;
 
@@ -14,7 +14,7 @@ use glam::Vec3;
 
 use self::{
     follower::Brief,
-    roster::Roster,
+    roster::{Roster, Sighting},
     traits::{Heard, History},
 };
 use super::{BANDS, Votes};
@@ -28,9 +28,9 @@ pub type PerCandidate = Lanes<CANDIDATES>;
 
 /// One minus the cosine of the angle, about 39°, at which a vote stops counting towards a candidate.
 pub const REACH: f32 = 0.22;
-/// Cosines of 15° and 9°.
-const BIRTH_DISTANCE: f32 = 0.966;
-const MERGE_DISTANCE: f32 = 0.9877;
+/// Cosines of 18° and 12°.
+const BIRTH_DISTANCE: f32 = 0.951;
+const MERGE_DISTANCE: f32 = 0.978;
 /// Less than this weight starts no candidate and keeps none alive.
 const FAINTEST: f32 = 2e-3;
 /// Digital silence ends every source after this many steps: just enough for a row at 10 Hz to show a click.
@@ -72,6 +72,7 @@ impl Tracker {
     /// Drops every candidate. Track numbers go on counting.
     pub fn forget(&mut self) {
         (0..CANDIDATES).for_each(|slot| self.remove(slot));
+        self.roster.forget();
     }
 
     /// Shares one frame's votes among the candidates.
@@ -87,9 +88,10 @@ impl Tracker {
                 let mut strength = self.history.strength();
                 if let Some((slot, weight)) = self.bear_candidate(votes, (1.0 - best_claim) * votes.weight) {
                     self.claims[slot] = closeness(votes.direction.along(self.directions.get(slot)));
-                    strength[slot] = weight;
+                    (strength[slot], self.confidence[slot]) = (weight, 0.1);
                 }
-                let say = strength.sqrt();
+                // A doubtful candidate must not pull a source's votes apart.
+                let say = strength.sqrt() * (self.confidence + 0.01);
                 let mut contest = Lanes::splat(1e-20);
                 for slot in living(self.alive) {
                     contest += self.claims[slot] * say[slot];
@@ -143,8 +145,11 @@ impl Tracker {
         self.heard.clear();
         let audible = self.silent_steps <= SILENT_STEPS;
         let seen = std::array::from_fn(|slot| {
-            let direction = (audible && self.alive[slot]).then(|| self.directions.get(slot))?;
-            Some((direction, self.confidence[slot]))
+            (audible && self.alive[slot]).then(|| Sighting {
+                slot,
+                direction: self.directions.get(slot),
+                confidence: self.confidence[slot],
+            })
         });
         let (directions, confidence, power) = (self.directions, self.confidence, self.history.power());
         let (velocities, share) = (self.velocities, self.history.share());
@@ -173,15 +178,13 @@ impl Tracker {
             alignment[slot] = 0.0;
             let nearest = alignment.largest();
             let other = (nearest > MERGE_DISTANCE).then(|| alignment.iter().position(|&a| a == nearest)).flatten();
-            match other {
-                Some(other) if strength[other] >= strength[slot] && !self.roster.are_crossing(slot, other) => {
-                    self.history.absorb(other, slot);
-                    self.roster.absorb(other, slot);
-                    self.confidence[other] = self.confidence[other].max(self.confidence[slot]);
-                    self.remove(slot);
-                }
-                Some(_) => {}
-                None => self.roster.stands_alone(slot),
+            if let Some(other) =
+                other.filter(|&other| strength[other] >= strength[slot] && !self.roster.are_crossing(slot, other))
+            {
+                self.history.absorb(other, slot);
+                self.roster.absorb(other, slot);
+                self.confidence[other] = self.confidence[other].max(self.confidence[slot]);
+                self.remove(slot);
             }
         }
     }
@@ -189,6 +192,7 @@ impl Tracker {
     fn remove(&mut self, slot: usize) {
         self.alive[slot] = false;
         self.directions.set(slot, Vec3::ZERO);
+        self.confidence[slot] = 0.0;
         self.heard.remove(slot);
         self.history.remove(slot);
         self.roster.remove(slot);

@@ -1,4 +1,7 @@
 //! Decides which candidates are reported, and under which track numbers.
+//!
+//! A track is not tied to a candidate. It expects its source somewhere, from how that has been moving, so it can
+//! pass to another candidate after a pause, a lag or a crossing.
 
 use glam::Vec3;
 
@@ -7,21 +10,39 @@ use crate::{MAX_SOURCES, Settings};
 
 /// A reported source stays until its confidence falls to this share of what it takes to appear.
 const HOLD_SHARE: f32 = 0.6;
-/// A new source takes the number of one that was lost this few steps ago, within the cosine of 35°.
-const RESUME_STEPS: u32 = 100;
+/// A new candidate takes the number of a source lost within this many steps, and within the cosine of 35°.
+const RESUME_STEPS: u32 = 150;
 const RESUME_DISTANCE: f32 = 0.82;
-/// For this many steps, a paused source does not give its place to a newcomer.
-const PROTECTED_STEPS: u32 = 500;
-/// Two sources may share a direction for this many steps before they count as one.
-const CROSSING_STEPS: u32 = 80;
+/// Within the cosine of 32°, a new candidate is a source of its own only if both are this sure.
+const SHADOW_DISTANCE: f32 = 0.85;
+const SURE: f32 = 0.8;
+/// Within the cosine of 22°, two sources disturb each other's motion, so each is expected to carry on as before.
+const CROWDED_DISTANCE: f32 = 0.927;
+/// Two sources may stay that close for this many steps before they count as one.
+const CROSSING_STEPS: u32 = 150;
 /// Steps of being reported after which a source is no passing mistake.
 const ESTABLISHED_STEPS: u32 = 30;
+/// For this many steps, a paused source does not give its place to a newcomer.
+const PROTECTED_STEPS: u32 = 500;
+/// In radians a step: 170° a second. Anything faster is a correction, not motion.
+const FASTEST: f32 = 0.03;
+
+/// A living candidate.
+#[derive(Debug, Clone, Copy)]
+pub struct Sighting {
+    pub slot: usize,
+    pub direction: Vec3,
+    pub confidence: f32,
+}
 
 #[derive(Debug, Clone, Copy)]
-struct Entry {
-    track: u32,
-    /// Where it was last reported, and how many steps ago.
-    direction: Vec3,
+struct Track {
+    number: u32,
+    /// Its candidate, while that lives.
+    slot: Option<usize>,
+    expected: Vec3,
+    /// In radians a step.
+    velocity: Vec3,
     absent_steps: u32,
     reported_steps: u32,
     crowded_steps: u32,
@@ -29,99 +50,172 @@ struct Entry {
 
 #[derive(Default)]
 pub struct Roster {
-    entries: [Option<Entry>; CANDIDATES],
-    next_track: u32,
+    tracks: [Option<Track>; CANDIDATES],
+    next_number: u32,
 }
 
 impl Roster {
-    /// From each candidate's direction and confidence, gives the slots and track numbers to report, best first.
+    /// Gives the slots and track numbers to report, the most confident first.
     pub fn call(
         &mut self,
-        seen: &[Option<(Vec3, f32)>; CANDIDATES],
+        seen: &[Option<Sighting>; CANDIDATES],
         settings: &Settings,
     ) -> impl Iterator<Item = (usize, u32)> + use<> {
+        let chosen = self.choose(seen, settings);
+        for track in self.tracks.iter_mut().flatten() {
+            let is_chosen = chosen.iter().flatten().any(|sighting| Some(sighting.slot) == track.slot);
+            track.absent_steps = if is_chosen { 0 } else { track.absent_steps.saturating_add(1) };
+            track.expected = (track.expected + track.velocity).normalize();
+            if !is_chosen {
+                track.velocity = if track.absent_steps < RESUME_STEPS { track.velocity * 0.985 } else { Vec3::ZERO };
+            }
+        }
+        let mut reports = chosen.map(|sighting| sighting.map(|sighting| (sighting, self.index_for(&sighting))));
+        self.untangle(&mut reports);
+        let mut report = |(sighting, index): (Sighting, usize)| {
+            let is_near = |other: &Sighting| {
+                other.slot != sighting.slot && other.direction.dot(sighting.direction) > CROWDED_DISTANCE
+            };
+            let track = self.tracks[index].as_mut()?;
+            track.follow(&sighting, chosen.iter().flatten().any(is_near));
+            Some((sighting.slot, track.number))
+        };
+        reports.map(|entry| entry.and_then(&mut report)).into_iter().flatten()
+    }
+
+    fn choose(&self, seen: &[Option<Sighting>; CANDIDATES], settings: &Settings) -> [Option<Sighting>; MAX_SOURCES] {
         let needed = confidence_needed(settings.sensitivity);
-        let mut merit = PerCandidate::from_fn(|slot| {
-            let is_present = self.entries[slot].is_some_and(|entry| entry.absent_steps == 0);
-            seen[slot].map_or(0.0, |(_, confidence)| if is_present { confidence / HOLD_SHARE } else { confidence })
-        });
+        let mut is_present = [false; CANDIDATES];
+        self.tracks
+            .iter()
+            .flatten()
+            .filter(|track| track.absent_steps == 0)
+            .filter_map(|track| track.slot)
+            .for_each(|slot| is_present[slot] = true);
+        let confidence = PerCandidate::from_fn(|slot| seen[slot].map_or(0.0, |sighting| sighting.confidence));
+        let mut merit =
+            PerCandidate::from_fn(|slot| confidence[slot] / if is_present[slot] { HOLD_SHARE } else { 1.0 });
+        // A candidate that lags its source, and the one that has found it again, are not two sources.
+        for new in seen.iter().flatten().filter(|new| !is_present[new.slot] && new.confidence >= needed) {
+            let is_shadowed = |old: &&Sighting| {
+                is_present[old.slot] && old.direction.dot(new.direction) > crate::knob!("SHD", SHADOW_DISTANCE)
+            };
+            for old in seen
+                .iter()
+                .flatten()
+                .filter(is_shadowed)
+                .filter(|old| old.confidence.min(new.confidence) < crate::knob!("SURE", SURE))
+            {
+                merit[if new.confidence > old.confidence { old.slot } else { new.slot }] = 0.0;
+            }
+        }
         let mut chosen = [None; MAX_SOURCES];
         for place in chosen.iter_mut().take(settings.sources) {
             let best = merit.largest();
             let Some(slot) = merit.iter().position(|&merit| merit == best && best >= needed) else { break };
-            merit[slot] = 0.0;
-            *place = seen[slot].map(|(direction, confidence)| (slot, direction, confidence));
+            (*place, merit[slot]) = (seen[slot], 0.0);
         }
-        chosen.sort_unstable_by(|a, b| b.map_or(0.0, |b| b.2).total_cmp(&a.map_or(0.0, |a| a.2)));
+        let rank = |sighting: &Option<Sighting>| sighting.map_or(0.0, |sighting| sighting.confidence);
+        chosen.sort_unstable_by(|a, b| rank(b).total_cmp(&rank(a)));
+        chosen
+    }
 
-        for (slot, entry) in self.entries.iter_mut().enumerate() {
-            if let Some(entry) = entry {
-                let is_chosen = chosen.iter().flatten().any(|choice| choice.0 == slot);
-                entry.absent_steps = if is_chosen { 0 } else { entry.absent_steps.saturating_add(1) };
+    /// The track for a reported candidate: its own, or one lost near it just now, or a new one.
+    fn index_for(&mut self, sighting: &Sighting) -> usize {
+        let fitness = |track: &Option<Track>| match track {
+            Some(track) if track.slot == Some(sighting.slot) => 2.0,
+            Some(track) if (1..RESUME_STEPS).contains(&track.absent_steps) => track.expected.dot(sighting.direction),
+            _ => 0.0,
+        };
+        let best =
+            (0..CANDIDATES).max_by(|&a, &b| fitness(&self.tracks[a]).total_cmp(&fitness(&self.tracks[b]))).unwrap_or(0);
+        if let Some(track) = self.tracks[best].filter(|_| fitness(&self.tracks[best]) > RESUME_DISTANCE) {
+            self.tracks[best] = Some(Track { slot: Some(sighting.slot), absent_steps: 0, ..track });
+            return best;
+        }
+        let stalest = (0..CANDIDATES)
+            .max_by_key(|&index| self.tracks[index].map_or(u32::MAX, |track| track.absent_steps))
+            .unwrap_or(0);
+        let (number, slot, expected) = (self.next_number, Some(sighting.slot), sighting.direction);
+        self.tracks[stalest] = Some(Track {
+            number,
+            slot,
+            expected,
+            velocity: Vec3::ZERO,
+            absent_steps: 0,
+            reported_steps: 0,
+            crowded_steps: 0,
+        });
+        self.next_number += 1;
+        stalest
+    }
+
+    /// Candidates that meet tend to turn back, where their sources pass each other. Their tracks then change places.
+    fn untangle(&self, reports: &mut [Option<(Sighting, usize)>; MAX_SOURCES]) {
+        for (first, second) in (0..MAX_SOURCES).flat_map(|first| (0..first).map(move |second| (first, second))) {
+            if let (Some((a, index_a)), Some((b, index_b))) = (reports[first], reports[second])
+                && let (Some(track_a), Some(track_b)) = (self.tracks[index_a], self.tracks[index_b])
+                && track_a.crowded_steps.min(track_b.crowded_steps) > 0
+                && (a.direction - b.direction).dot(track_a.expected - track_b.expected) < -1e-3
+            {
+                (reports[first], reports[second]) = (Some((a, index_b)), Some((b, index_a)));
             }
         }
-        chosen
-            .map(|choice| choice.map(|(slot, direction, _)| (slot, self.report(slot, direction))))
-            .into_iter()
-            .flatten()
     }
 
-    fn report(&mut self, slot: usize, direction: Vec3) -> u32 {
-        let entry = self.entries[slot].or_else(|| self.resume(direction)).unwrap_or_else(|| {
-            self.next_track += 1;
-            Entry { track: self.next_track - 1, direction, absent_steps: 0, reported_steps: 0, crowded_steps: 0 }
-        });
-        let reported_steps = entry.reported_steps.saturating_add(1);
-        self.entries[slot] = Some(Entry { direction, absent_steps: 0, reported_steps, ..entry });
-        entry.track
-    }
-
-    /// Takes the entry of a source that may have moved to `direction` during a pause.
-    fn resume(&mut self, direction: Vec3) -> Option<Entry> {
-        let alignment = |entry: &Option<Entry>| {
-            entry
-                .filter(|entry| (1..RESUME_STEPS).contains(&entry.absent_steps))
-                .map_or(0.0, |entry| entry.direction.dot(direction))
-        };
-        let nearest = self.entries.iter_mut().max_by(|a, b| alignment(a).total_cmp(&alignment(b)))?;
-        if alignment(nearest) > RESUME_DISTANCE { nearest.take() } else { None }
+    fn track_of(&self, slot: usize) -> Option<&Track> {
+        self.tracks.iter().flatten().find(|track| track.slot == Some(slot))
     }
 
     /// Extra worth for the candidates that were reported lately.
     #[inline(always)]
     pub fn protection(&self) -> PerCandidate {
-        PerCandidate::from_fn(|slot| {
-            f32::from(self.entries[slot].is_some_and(|entry| entry.absent_steps < PROTECTED_STEPS))
-        })
+        let mut protection = PerCandidate::ZERO;
+        let protected = self.tracks.iter().flatten().filter(|track| track.absent_steps < PROTECTED_STEPS);
+        protected.filter_map(|track| track.slot).for_each(|slot| protection[slot] = 1.0);
+        protection
     }
 
-    /// Whether two candidates in one place are sources passing each other. Each call counts a step against them.
-    pub fn are_crossing(&mut self, slot: usize, other: usize) -> bool {
-        let is_established =
-            |entry: &Entry| entry.reported_steps >= ESTABLISHED_STEPS && entry.absent_steps < CROSSING_STEPS;
-        match (self.entries[other].filter(is_established), &mut self.entries[slot]) {
-            (Some(_), Some(entry)) if is_established(entry) => {
-                entry.crowded_steps += 1;
-                entry.crowded_steps < CROSSING_STEPS
-            }
-            _ => false,
-        }
-    }
-
-    pub fn stands_alone(&mut self, slot: usize) {
-        if let Some(entry) = &mut self.entries[slot] {
-            entry.crowded_steps = 0;
-        }
+    /// Whether two candidates in one place are sources passing each other.
+    pub fn are_crossing(&self, slot: usize, other: usize) -> bool {
+        let is_passing = |track: &Track| {
+            track.reported_steps >= ESTABLISHED_STEPS && track.absent_steps.max(track.crowded_steps) < CROSSING_STEPS
+        };
+        [slot, other].into_iter().all(|slot| self.track_of(slot).is_some_and(is_passing))
     }
 
     /// Merged candidates keep the number that users have seen for longer, unless that one was lost long ago.
     pub fn absorb(&mut self, into: usize, from: usize) {
-        let standing = |entry: &Entry| (entry.absent_steps < RESUME_STEPS, entry.reported_steps);
-        self.entries[into] = [self.entries[from], self.entries[into]].into_iter().flatten().max_by_key(standing);
+        let both = self.tracks.iter_mut().flatten().filter(|track| [Some(into), Some(from)].contains(&track.slot));
+        let released = both.map(|track| {
+            track.slot = None;
+            track
+        });
+        if let Some(track) = released.max_by_key(|track| (track.absent_steps < RESUME_STEPS, track.reported_steps)) {
+            track.slot = Some(into);
+        }
     }
 
     pub fn remove(&mut self, slot: usize) {
-        self.entries[slot] = None;
+        self.tracks.iter_mut().flatten().for_each(|track| track.slot = track.slot.filter(|&own| own != slot));
+    }
+
+    pub fn forget(&mut self) {
+        self.tracks = Default::default();
+    }
+}
+
+impl Track {
+    fn follow(&mut self, sighting: &Sighting, is_crowded: bool) {
+        let surprise = sighting.direction - self.expected;
+        if is_crowded && self.crowded_steps < CROSSING_STEPS {
+            self.expected += surprise * 0.01;
+        } else {
+            self.velocity += surprise.clamp_length_max(FASTEST) * if self.reported_steps > 10 { 0.025 } else { 0.0 };
+            self.expected = sighting.direction;
+        }
+        self.crowded_steps = if is_crowded { self.crowded_steps.saturating_add(1) } else { 0 };
+        (self.slot, self.reported_steps) = (Some(sighting.slot), self.reported_steps.saturating_add(1));
     }
 }
 

@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use super::{
     CANDIDATES, PerCandidate,
-    follower::Brief,
+    follower::{Brief, FITS},
     memory::{Fit, Memory, STEP_S},
 };
 use crate::{
@@ -12,13 +12,16 @@ use crate::{
     lanes::{Lanes, Vectors},
 };
 
-pub const TRAITS: usize = 48;
+pub const TRAITS: usize = 60;
 /// How long each memory lasts.
 pub const SPANS_S: [f32; 4] = [0.05, 0.16, 0.5, 2.5];
 /// A candidate with no fresh votes for this long is dropped.
 const PATIENCE_S: f32 = 10.0;
 /// A constant vote for where a candidate already is, which keeps every sum well above the denormals.
 const INERTIA: f32 = 1e-6;
+/// Votes count for less the further they are from a candidate, so widely scattered ones understate how far off it is.
+/// A second set of memories makes up for that, by stretching each offset this much further.
+const STRETCH: f32 = 1.8;
 /// How much of its spectral profile a candidate keeps in each step.
 const PROFILE_KEEP: f32 = 0.99;
 
@@ -74,6 +77,7 @@ impl Heard {
 #[derive(Default)]
 pub struct History {
     memories: [Memory; SPANS_S.len()],
+    stretched: [Memory; SPANS_S.len()],
     /// The weight of all votes, claimed or not, over each span.
     total_weight: [f32; SPANS_S.len()],
     /// Power from each candidate's direction, and from everywhere, over 80 ms and 500 ms.
@@ -92,6 +96,11 @@ pub struct History {
     /// Its weight times the weight that others had just before: high for a reflection.
     echo: PerCandidate,
     peak_weight: PerCandidate,
+    /// The mean lead of a short memory over a longer one.
+    drift: Vectors<CANDIDATES>,
+    /// Over the last several seconds: the weight of the strongest candidate, and that times how far it drifted,
+    /// how far its votes scattered, and how strong its nearest rival was.
+    scene: [f32; 4],
     idle_s: PerCandidate,
     age_s: PerCandidate,
 }
@@ -125,25 +134,33 @@ impl History {
         self.echo = self.echo * (1.0 - STEP_S / SPANS_S[3]) + weight * (others_before.max(0.0) + INERTIA);
 
         let sum = heard.sums + *directions * INERTIA + Vectors::splat(Vec3::splat(1e-12));
-        let mut fits = [Fit::default(); SPANS_S.len()];
+        let stretched_sum = sum + (sum - *directions * sum.dot(directions)) * STRETCH;
+        let [mut fits, mut stretched] = [[Fit::default(); SPANS_S.len()]; 2];
         for (index, span_s) in SPANS_S.into_iter().enumerate() {
             let (memory, total) = (&mut self.memories[index], &mut self.total_weight[index]);
-            memory.advance(span_s, weight, &sum);
+            memory.advance(span_s, 1.0.into(), weight, &sum);
             *total = *total * (1.0 - STEP_S / span_s) + heard.total_weight + INERTIA;
             fits[index] = memory.fit(span_s);
+            self.stretched[index].advance(span_s, 1.0.into(), weight, &stretched_sum);
+            stretched[index] = self.stretched[index].fit(span_s);
+            traits.distance(&fits[index].still, &stretched[index].still);
             traits.log(memory.weight + 1e-3, 0.25, 0.0);
             traits.log(memory.weight / *total + 1e-3, 0.4, 1.2);
             traits.log(fits[index].scatter.max(0.0) + 1e-5, 0.4, 3.2);
             traits.log(fits[index].steps, 0.6, -0.6 - 0.3 * index as f32);
             traits.plain((fits[index].mean_age_s * span_s.recip()).min(4.0) - 1.0);
-            brief.places[2 * index] = fits[index].still;
-            if index + 1 < SPANS_S.len() {
-                brief.places[2 * index + 1] = fits[index].moving;
-                brief.velocities[index] = fits[index].velocity;
+            for (set, fit) in [&fits[index], &stretched[index]].into_iter().enumerate() {
+                brief.places[set * FITS + 2 * index] = fit.still;
+                if index + 1 < SPANS_S.len() {
+                    brief.places[set * FITS + 2 * index + 1] = fit.moving;
+                    brief.velocities[set][index] = fit.velocity;
+                }
             }
         }
-        describe_motion(&fits, directions, &mut traits);
+        describe_motion(&stretched, directions, &mut traits);
+        self.describe_drift(&stretched, &mut traits);
         self.describe_standing(weight, directions, &mut traits);
+        self.describe_scene(&fits[2], &mut traits);
         debug_assert_eq!(traits.written, TRAITS);
     }
 
@@ -186,6 +203,18 @@ impl History {
         traits.log(Lanes::splat(self.total_power[0] / self.peak_total_power + 1e-4), 0.3, 1.0);
     }
 
+    /// A moving source keeps its heading for a while, where a scattered one only wavers.
+    #[inline(always)]
+    fn describe_drift(&mut self, fits: &[Fit; SPANS_S.len()], traits: &mut Writer) {
+        let lead = fits[1].still - fits[2].still;
+        self.drift = self.drift * 0.985 + lead * 0.015 + Vectors::splat(Vec3::splat(1e-9));
+        let length = self.drift.length();
+        traits.log(length + 1e-3, 0.7, 4.0);
+        traits.plain(self.drift.dot(&lead.normalize()) / length * 1.5);
+        traits.plain((fits[0].still - fits[1].still).normalize().dot(&fits[2].velocity.normalize()) * 1.5);
+        traits.distance(&fits[1].moving, &fits[2].moving);
+    }
+
     /// How a candidate compares with its own best moments, and with its rivals.
     #[inline(always)]
     fn describe_standing(&mut self, weight: PerCandidate, directions: &Vectors<CANDIDATES>, traits: &mut Writer) {
@@ -209,10 +238,39 @@ impl History {
         traits.log(1.01 - nearest_stronger, 0.6, 1.0);
     }
 
+    /// What kind of scene this has been: restless or still, reverberant or dry, crowded or not.
+    #[inline(always)]
+    fn describe_scene(&mut self, fit: &Fit, traits: &mut Writer) {
+        let mut weights = self.memories[2].weight;
+        let strongest = weights.largest();
+        let leader = weights.iter().position(|&weight| weight == strongest).unwrap_or(0);
+        weights[leader] = 0.0;
+        let count = strongest.min(1.0);
+        let seen = [1.0, self.drift.get(leader).length().min(0.3), fit.scatter[leader], weights.largest() / strongest];
+        for (mean, seen) in self.scene.iter_mut().zip(seen) {
+            *mean += (seen - *mean) * count * 0.002;
+        }
+        for (index, (usual, scale)) in [(0.04, 1.0), (0.012, 0.7), (0.2, 0.7)].into_iter().enumerate() {
+            traits.log(Lanes::splat((self.scene[index + 1] / usual + 0.1) / (self.scene[0] + 0.1) + 0.05), scale, 0.0);
+        }
+
+        // A reflection sounds in the same bands as its source, and another source seldom does.
+        let (leading, mut likeness, mut norm) = (self.profiles[leader], PerCandidate::ZERO, PerCandidate::ZERO);
+        for (slot, profile) in self.profiles.iter().enumerate() {
+            (likeness[slot], norm[slot]) = ((*profile * leading).sum(), (*profile * *profile).sum());
+        }
+        traits.log(1.02 - likeness / (norm.sqrt() * norm[leader].sqrt()), 0.6, 1.2);
+    }
+
     /// Adds the votes of `from` to `into`.
     pub fn absorb(&mut self, into: usize, from: usize) {
         self.profiles[into] += self.profiles[from];
-        let sums = self.memories.iter_mut().flat_map(Memory::sums).chain([&mut self.voted_loudness, &mut self.echo]);
+        let sums = self
+            .memories
+            .iter_mut()
+            .chain(&mut self.stretched)
+            .flat_map(Memory::sums)
+            .chain([&mut self.voted_loudness, &mut self.echo]);
         sums.for_each(|sum| sum[into] += sum[from]);
         self.peaks().for_each(|peak| peak[into] = peak[into].max(peak[from]));
         self.idle_s[into] = self.idle_s[into].min(self.idle_s[from]);
@@ -220,8 +278,14 @@ impl History {
 
     pub fn remove(&mut self, slot: usize) {
         self.profiles[slot] = Lanes::ZERO;
+        self.drift.set(slot, Vec3::ZERO);
         let others = [&mut self.voted_loudness, &mut self.echo, &mut self.idle_s];
-        self.memories.iter_mut().flat_map(Memory::sums).chain(others).for_each(|sum| sum[slot] = 0.0);
+        self.memories
+            .iter_mut()
+            .chain(&mut self.stretched)
+            .flat_map(Memory::sums)
+            .chain(others)
+            .for_each(|sum| sum[slot] = 0.0);
         self.peaks().for_each(|peak| peak[slot] = 0.0);
     }
 

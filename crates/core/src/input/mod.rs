@@ -1,0 +1,9 @@
+//! What arrives from a microphone or a file: its format, its orientation, and whether the two look right.
+
+mod check;
+mod format;
+mod orientation;
+
+pub use check::{FormatCheck, Notices};
+pub use format::{Converter, DEFAULT_CAPSULE_RADIUS_MM, Format, Frame};
+pub use orientation::{Mounting, Orientation};

@@ -1,0 +1,151 @@
+//! The direction of a spot's direct sound.
+
+use glam::{Vec3, Vec4};
+use rustfft::num_complex::Complex32;
+
+use super::{BINS, Cells, SPOTS};
+use crate::{
+    Direction,
+    full::tracker::{
+        CANDIDATES,
+        memory::{Fit, Memory},
+    },
+    lanes::{Lanes, Vectors, vectorized},
+};
+
+/// The bins are summed in this many groups. Summing keeps what arrives at the delay and cancels the rest, and each
+/// group has a phase of its own, which an equalised or inverted spot needs.
+const GROUPS: usize = 4;
+/// Overlapping frames share their noise, so a frame is compared with a phase from at least this many before it.
+const APART: usize = 3;
+/// Seconds of the spot's sound in each memory.
+const SPANS_S: [f32; 4] = [0.15, 0.5, 1.5, 6.0];
+/// The gate's mean in speech. Memories age by how long the gate has been open, so they stand still in a pause.
+const USUAL_ACTIVITY: f32 = 0.2;
+/// A direction is given once its standard error is under this many radians, about 12°.
+const KNOWN_ERROR: f32 = 0.2;
+
+/// One spot's votes.
+#[derive(Clone, Default)]
+pub struct Bearing {
+    /// The latest frames' cross-spectra with W, and their means over a short and a long time.
+    waiting: [[Complex32; GROUPS]; APART],
+    phases: [[Complex32; GROUPS]; 2],
+}
+
+impl Bearing {
+    /// The direct sound's x, y, z and w in one frame. `spot` is already delayed to match `main`, which is W X Y Z.
+    #[inline(always)]
+    pub fn vote(&mut self, spot: &Cells, main: &[Cells; 4], activity: f32) -> Vec4 {
+        let mut sums = [[Complex32::ZERO; GROUPS]; 4];
+        for (sums, channel) in sums.iter_mut().zip(main) {
+            let cross = spot.cross(*channel);
+            for (group, sum) in sums.iter_mut().enumerate() {
+                let first = group * BINS / GROUPS;
+                *sum = Complex32::new(
+                    Lanes::<16>::load(&cross.re[first..]).sum(),
+                    Lanes::<16>::load(&cross.im[first..]).sum(),
+                );
+            }
+        }
+        let oldest = std::mem::replace(&mut self.waiting[0], sums[0]);
+        self.waiting.rotate_left(1);
+        for (phases, rate) in self.phases.iter_mut().zip([crate::knob!("PH0", 0.15), 0.01]) {
+            phases
+                .iter_mut()
+                .zip(oldest)
+                .for_each(|(phase, cross)| *phase = *phase * (1.0 - rate * activity) + cross * rate);
+        }
+        let along = |sums: &[Complex32; GROUPS]| -> f32 {
+            (0..GROUPS)
+                .map(|group| {
+                    ((self.phases[0][group] * crate::knob!("PHW", 0.5) + self.phases[1][group]).conj() * sums[group]).re
+                })
+                .sum()
+        };
+        Vec4::new(along(&sums[1]), along(&sums[2]), along(&sums[3]), along(&sums[0]))
+    }
+}
+
+/// Every spot's votes, pooled in the tracker's memories with a spot in each lane.
+#[derive(Default)]
+pub struct Bearings {
+    memories: [Memory; SPANS_S.len()],
+    /// Each memory's sum of the votes' squared components across the direction, which measures their noise.
+    noise: [Lanes<CANDIDATES>; SPANS_S.len()],
+    /// What this step has brought.
+    votes: Vectors<CANDIDATES>,
+    weight: Lanes<CANDIDATES>,
+    activity: Lanes<CANDIDATES>,
+    /// The latest votes, summed, since neighbouring steps share their noise.
+    lately: Vectors<CANDIDATES>,
+    directions: Vectors<CANDIDATES>,
+    errors: [Option<f32>; SPOTS],
+}
+
+impl Bearings {
+    pub fn add(&mut self, spot: usize, vote: Vec4, activity: f32) {
+        self.votes.set(spot, self.votes.get(spot) + vote.truncate());
+        self.weight[spot] += vote.w;
+        self.activity[spot] += activity / 2.0;
+    }
+
+    pub fn forget(&mut self, spot: usize) {
+        self.memories.iter_mut().flat_map(Memory::sums).chain(&mut self.noise).for_each(|sum| sum[spot] = 0.0);
+    }
+
+    pub fn direction(&self, spot: usize) -> Option<Direction> {
+        self.errors[spot].and(Direction::new(self.directions.get(spot)))
+    }
+
+    /// About the chance that the direction is within 20°.
+    pub fn confidence(&self, spot: usize) -> f32 {
+        self.errors[spot].map_or(0.0, |error| 1.0 - (-(0.35 / error).powi(2)).exp())
+    }
+
+    /// Takes the longest memory that the shorter ones do not contradict, given their noise.
+    pub fn step(&mut self, response: f32) {
+        if self.activity.largest() == 0.0 {
+            return;
+        }
+        let (fits, variances) = vectorized(
+            #[inline(always)]
+            || self.advance(),
+        );
+        let tolerance = crate::knob!("TOL", 4.0) * 4f32.powf(2.0 * response - 1.0);
+        for spot in (0..SPOTS).filter(|&spot| self.activity[spot] > 0.0) {
+            let (mut best, mut variance) = (Vec3::ZERO, f32::MAX);
+            for (index, fit) in fits.iter().enumerate() {
+                let place = fit.still.get(spot);
+                let disagreement = place.distance_squared(best) / (tolerance * variance);
+                let share = 1.0 / (1.0 + disagreement.powi(3));
+                (best, variance) =
+                    (best.lerp(place, share), variance.min(1e3) * (1.0 - share) + variances[index][spot] * share);
+            }
+            if variance < KNOWN_ERROR * KNOWN_ERROR {
+                self.directions.set(spot, best.normalize_or_zero());
+                self.errors[spot] = Some(variance.sqrt());
+            }
+        }
+        (self.votes, self.weight, self.activity) = Default::default();
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) -> ([Fit; SPANS_S.len()], [Lanes<CANDIDATES>; SPANS_S.len()]) {
+        let pace = (self.activity / crate::knob!("UA", USUAL_ACTIVITY)).min(3.0);
+        let (mut fits, mut variances) = ([Fit::default(); SPANS_S.len()], [Lanes::ZERO; SPANS_S.len()]);
+        let votes = self.votes + Vectors::splat(Vec3::splat(1e-9));
+        self.lately = self.lately * 0.5 + votes * 0.866;
+        for (index, span_s) in SPANS_S.into_iter().enumerate() {
+            let keep = self.memories[index].advance(span_s, pace, self.weight.max(1e-9), &votes);
+            fits[index] = self.memories[index].fit(span_s);
+            let across = self.lately - fits[0].still * self.lately.dot(&fits[0].still);
+            self.noise[index] = self.noise[index] * keep * keep + across.dot(&across) * pace.min(0.01) * 100.0;
+            let resultant = (1.0 - fits[index].scatter) * self.memories[index].weight;
+            // A few votes can agree by chance.
+            variances[index] =
+                self.noise[index] / (resultant * resultant) + 0.1 / (fits[index].steps * fits[index].steps);
+        }
+        (fits, variances)
+    }
+}
