@@ -15,9 +15,9 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 use glam::Vec3;
-use ormia::audio_file::AudioFile;
-use ormia_core::Direction;
-use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
+use ormia::audio::{Input, WavOutput};
+use ormia_core::{Direction, Format};
+use rand::{RngExt, rngs::SmallRng, seq::IndexedRandom};
 
 use crate::{
     scene::{Event, STEPS_PER_SECOND, Scene, Scenes},
@@ -69,8 +69,8 @@ impl Recordings {
 impl Recording {
     pub fn load(&self) -> Result<Scene> {
         let read = || -> Result<Scene> {
-            let mut file = AudioFile::open_ambisonic(&self.audio)?;
-            let sample_rate_hz = file.sample_rate_hz;
+            let mut file = Input::file(&self.audio).open(Some(Format::AmbiX))?;
+            let sample_rate_hz = file.header.sample_rate_hz;
             ensure!(
                 ormia_core::SAMPLE_RATES_HZ.contains(&sample_rate_hz),
                 ormia_core::Error::SampleRate(sample_rate_hz)
@@ -84,7 +84,7 @@ impl Recording {
 }
 
 impl Scenes for Recordings {
-    fn draw(&self, rng: &mut StdRng) -> Result<Scene> {
+    fn draw(&self, rng: &mut SmallRng) -> Result<Scene> {
         let scene = self.0.choose(rng).expect("there is a recording").load()?;
         let first = rng.random_range(0..=scene.steps().saturating_sub(EXCERPT_STEPS));
         let cut = |event: &Event| {
@@ -174,19 +174,12 @@ fn direction(row: &StringRecord, azimuth: usize, elevation: usize) -> Result<Vec
 pub fn save(scene: &Scene, folder: &Path, name: &str, by_frame: bool) -> Result<()> {
     let [audio, metadata] = ["foa_dev", "metadata_dev"].map(|part| folder.join(part));
     fs::create_dir_all(&audio).and_then(|()| fs::create_dir_all(&metadata))?;
-    let spec = hound::WavSpec {
-        channels: 4,
-        sample_rate: scene.sample_rate_hz,
-        bits_per_sample: 32,
-        sample_format: hound::SampleFormat::Float,
-    };
+
     let create =
         |path: PathBuf| fs::File::create_new(&path).with_context(|| format!("cannot create {}", path.display()));
-    let mut wav = hound::WavWriter::new(std::io::BufWriter::new(create(audio.join(format!("{name}.wav")))?), spec)?;
-    scene.audio.as_flattened().iter().try_for_each(|&sample| wav.write_sample(sample))?;
-    wav.finalize()?;
-
+    // Created first, so that an existing scene is refused before its audio is replaced.
     let mut table = csv::Writer::from_writer(create(metadata.join(format!("{name}.csv")))?);
+    WavOutput::save(&audio.join(format!("{name}.wav")), scene.sample_rate_hz, &scene.audio)?;
     let angles = |vector: Vec3| {
         Direction::new(vector)
             .map_or([0.0; 2], |d| [d.azimuth_deg(), d.elevation_deg()].map(|a| (a * 10.0).round() / 10.0))

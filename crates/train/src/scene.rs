@@ -3,7 +3,7 @@
 use anyhow::Result;
 use glam::Vec3;
 use ormia_core::{ESTIMATES_PER_SECOND, Frame};
-use rand::{SeedableRng, rngs::StdRng};
+use rand::{RngExt, SeedableRng, rngs::SmallRng};
 
 /// Labels come in steps of 10 ms, as estimates do.
 pub const STEPS_PER_SECOND: usize = ESTIMATES_PER_SECOND as usize;
@@ -81,12 +81,11 @@ impl Event {
 
 /// An endless supply of scenes to train on.
 pub trait Scenes: Sync {
-    fn draw(&self, rng: &mut StdRng) -> Result<Scene>;
+    fn draw(&self, rng: &mut SmallRng) -> Result<Scene>;
 }
 
 /// An independent generator for each piece of work, so that results do not depend on threads.
-pub fn rng_for(seed: u64, purpose: u64, index: usize) -> StdRng {
-    let mut key = [0; 32];
-    key[..24].copy_from_slice([seed, purpose, index as u64].map(u64::to_le_bytes).as_flattened());
-    StdRng::from_seed(key)
+pub fn rng_for(seed: u64, purpose: u64, index: usize) -> SmallRng {
+    let mixed = |key: u64, part: u64| SmallRng::seed_from_u64(key ^ part).random();
+    SmallRng::seed_from_u64([seed, purpose, index as u64].into_iter().fold(0, mixed))
 }

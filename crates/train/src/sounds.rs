@@ -6,8 +6,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use ormia::audio_file::AudioFile;
-use rand::{rngs::StdRng, seq::IndexedRandom};
+use ormia::audio::AudioFile;
+use rand::{rngs::SmallRng, seq::IndexedRandom};
 use rayon::prelude::*;
 use rubato::{Fft, FixedSync, Resampler, audioadapter_buffers::direct::InterleavedSlice};
 use walkdir::WalkDir;
@@ -59,11 +59,11 @@ impl Sounds {
         Self { foreground, beds }
     }
 
-    pub fn foreground(&self, rng: &mut StdRng) -> &[f32] {
+    pub fn foreground(&self, rng: &mut SmallRng) -> &[f32] {
         self.foreground.choose(rng).and_then(|folder| folder.choose(rng)).expect("no list is empty")
     }
 
-    pub fn bed(&self, rng: &mut StdRng) -> &[f32] {
+    pub fn bed(&self, rng: &mut SmallRng) -> &[f32] {
         self.beds.choose(rng).map_or_else(|| self.foreground(rng), Vec::as_slice)
     }
 }
@@ -71,7 +71,7 @@ impl Sounds {
 /// The first channel at the simulator's rate, without silence at either end.
 fn read_mono(path: &Path) -> Result<Vec<f32>> {
     let mut file = AudioFile::open(path)?;
-    let sound: Vec<f32> = file.read_to_end()?.iter().map(|frame| frame[0]).collect();
+    let sound: Vec<f32> = file.read_to_end()?.into_iter().step_by(file.header.channels).collect();
     ensure!(sound.iter().all(|sample| sample.is_finite()), "a sample is not a finite number");
     let floor = 1e-3 * sound.iter().fold(0f32, |peak, sample| peak.max(sample.abs()));
     let is_audible = |sample: &f32| sample.abs() > floor;
@@ -79,6 +79,6 @@ fn read_mono(path: &Path) -> Result<Vec<f32>> {
         return Ok(Vec::new());
     };
     let sound = &sound[first..=last];
-    let mut resampler = Fft::<f32>::new(file.sample_rate_hz as usize, RATE_HZ, 1024, 1, FixedSync::Input)?;
+    let mut resampler = Fft::<f32>::new(file.header.sample_rate_hz as usize, RATE_HZ, 1024, 1, FixedSync::Input)?;
     Ok(resampler.process_all(&InterleavedSlice::new(sound, 1, sound.len())?, sound.len(), None)?.take_data())
 }

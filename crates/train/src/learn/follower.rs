@@ -16,7 +16,7 @@ use ormia_core::{
     },
     lanes::{Vectors, vectorized},
 };
-use rand::{rngs::StdRng, seq::SliceRandom};
+use rand::{rngs::SmallRng, seq::SliceRandom};
 use rayon::prelude::*;
 
 use super::{
@@ -33,7 +33,7 @@ use crate::{
 
 /// Scenes and passes over the samples in each round.
 const ROUNDS: [(usize, usize); 4] = [(150, 4), (450, 3), (1200, 2), (1800, 6)];
-const RATE: f32 = 0.004;
+const RATE: f32 = 0.006;
 const STEP_SAMPLES: usize = 4096;
 /// Neighbouring steps are alike, so only this share of them is kept.
 const KEPT_STEPS: f32 = 0.3;
@@ -97,7 +97,7 @@ pub fn train(scenes: &dyn Scenes, judge: &Judge, plan: &Plan) -> Result<Follower
 }
 
 /// Runs the product on `scene`, and labels its candidates.
-fn watch(scene: &Scene, models: &Arc<Models>, rng: &mut StdRng) -> Result<Vec<Sample>> {
+fn watch(scene: &Scene, models: &Arc<Models>, rng: &mut SmallRng) -> Result<Vec<Sample>> {
     let mut analyzer = Analyzer::with_models(scene.sample_rate_hz, Settings::default(), models.clone())?;
     let mut samples = Vec::new();
     // Some runs start in the middle of a sound, as after a seek.

@@ -22,7 +22,7 @@ use super::{
 use crate::scene::{Scene, Scenes, rng_for};
 
 const STEPS: usize = 9_000;
-const RATE: f32 = 0.012;
+const RATE: f32 = 0.016;
 const EXCERPTS: usize = 6;
 const EXCERPT_STEPS: usize = 300;
 /// Scenes in memory. Every few steps the oldest ones make way for new ones.
@@ -86,7 +86,7 @@ impl Tape {
         let mut listener = Box::new(Listener::new(scene.sample_rate_hz));
         let (mut pools, mut sounding) = (Vec::new(), Vec::new());
         self.frames.resize_with(EXCERPT_STEPS * FRAMES_PER_STEP as usize + 1, Default::default);
-        while let Some((hop, rest)) = audio.split_at_checked(listener.samples_to_next_frame()) {
+        while let Some((hop, rest)) = audio.split_at_checked(listener.transform().samples_to_next_frame()) {
             audio = rest;
             listener.push(hop, judge);
             let labels = scene.present(first_step + pools.len() / FRAMES_PER_STEP as usize);

@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 use ormia_core::dense::Dense;
-use rand::rngs::StdRng;
+use rand::rngs::SmallRng;
 
 use super::backprop::Gradient;
 use crate::simulate::random::Draw;
@@ -18,7 +18,7 @@ pub struct Optimizer {
 }
 
 /// Random weights for the hidden layers, and nearly none for the last.
-pub fn initialize(layers: &mut [Dense; 3], rng: &mut StdRng) {
+pub fn initialize(layers: &mut [Dense; 3], rng: &mut SmallRng) {
     for (layer, gain) in layers.iter_mut().zip([1.0, 1.0, 0.05]) {
         let spread = gain / (layer.inputs() as f32).sqrt();
         layer.weights.fill_with(|| spread * rng.normal());

@@ -7,7 +7,7 @@ use ormia_core::{
     lanes::Lanes,
     phase::{COMPONENTS, FEATURES, PhaseEstimator, PhaseModel, features},
 };
-use rand::{RngExt, rngs::StdRng, seq::SliceRandom};
+use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
 use rayon::prelude::*;
 
 use super::{
@@ -67,7 +67,7 @@ pub fn train(supplies: &[&dyn Scenes], plan: &Plan) -> Result<PhaseModel> {
     Ok(model)
 }
 
-fn examples(scene: &Scene, rng: &mut StdRng) -> Vec<Example> {
+fn examples(scene: &Scene, rng: &mut SmallRng) -> Vec<Example> {
     let (mut estimator, mut examples) = (PhaseEstimator::new(scene.sample_rate_hz), Vec::new());
     for event in &scene.events {
         let Some((steps, direction)) = event.extent() else { continue };

@@ -18,7 +18,7 @@ const SPANS_S: [f32; 2] = [0.15, 1.0];
 /// An error of this many radians (6°) costs 1. Well below `FINE_ERROR` (0.5°) the cost flattens out.
 const UNIT_ERROR: f32 = 0.105;
 const FINE_ERROR: f32 = 0.009;
-const CLUTTER_COST: f32 = 0.4;
+const CLUTTER_COST: f32 = 0.9;
 /// Clutter is spread out, so it competes with a source at less than its full weight.
 const CLUTTER_SHARE: f32 = 0.3;
 /// The weight that a source needs to be noticed at all. It sets the scale of the votes.

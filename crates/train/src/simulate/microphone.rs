@@ -1,7 +1,7 @@
 //! What a real microphone gets wrong: gains, phases and directions, more so at high frequencies.
 
 use glam::{Mat4, Vec4};
-use rand::rngs::StdRng;
+use rand::rngs::SmallRng;
 
 use super::{
     random::Draw,
@@ -17,7 +17,7 @@ pub struct Microphone {
 }
 
 impl Microphone {
-    pub fn draw(rng: &mut StdRng, severity: f32) -> Self {
+    pub fn draw(rng: &mut SmallRng, severity: f32) -> Self {
         let regions = [
             (Pass::Low, rng.log_between(50.0, 250.0), 0.35, 0.1),
             (Pass::Band, rng.log_between(200.0, 1_500.0), 0.12, 0.03),
@@ -32,7 +32,7 @@ impl Microphone {
     }
 
     /// Errors depend on where a sound comes from, so each call draws their details anew.
-    pub fn record(&self, rng: &mut StdRng, signal: &mut [Vec4]) {
+    pub fn record(&self, rng: &mut SmallRng, signal: &mut [Vec4]) {
         if self.severity == 0.0 {
             return;
         }
@@ -44,7 +44,7 @@ impl Microphone {
     }
 }
 
-fn error(rng: &mut StdRng, velocity_gain: f32, spread: f32) -> Mat4 {
+fn error(rng: &mut SmallRng, velocity_gain: f32, spread: f32) -> Mat4 {
     let leaks = Mat4::from_cols(rng.normal4(), rng.normal4(), rng.normal4(), rng.normal4());
     Mat4::from_diagonal(Vec4::splat(velocity_gain).with_w(0.0)) + leaks * (spread * std::f32::consts::FRAC_1_SQRT_2)
 }

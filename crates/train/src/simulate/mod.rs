@@ -10,7 +10,7 @@ mod voice;
 use anyhow::Result;
 use glam::{Mat3A, Quat, Vec3, Vec3A, Vec4};
 use ormia_core::Direction;
-use rand::rngs::StdRng;
+use rand::rngs::SmallRng;
 
 use self::{
     microphone::Microphone,
@@ -61,7 +61,7 @@ struct Stage {
 }
 
 impl Scenes for Simulator<'_> {
-    fn draw(&self, rng: &mut StdRng) -> Result<Scene> {
+    fn draw(&self, rng: &mut SmallRng) -> Result<Scene> {
         let stage = Stage::draw(rng, self.style);
         let mut mix = self.background(rng, &stage);
         let noise_power: Vec<f32> = mix.chunks(STEP).map(power).collect();
@@ -96,6 +96,13 @@ impl Scenes for Simulator<'_> {
                     dry.len() / STEP + rng.between(-10.0, if voices == 1 { 250.0 } else { 150.0 }).max(1.0) as usize;
             }
         }
+        if self.style == Style::Varied && !stage.tumbled && stage.room.is_some() && rng.chance(0.1) {
+            // Some recorders have no height channel.
+            mix.iter_mut().for_each(|sample| sample.z = 0.0);
+            for label in scene.events.iter_mut().flat_map(|event| &mut event.labels) {
+                label.direction = label.direction.with_z(0.0).normalize_or(Vec3::X);
+            }
+        }
         let peak = mix.iter().fold(1e-9f32, |peak, sample| peak.max(sample.abs().max_element()));
         let gain = rng.gain_db(if stage.room.is_some() { -45.0 } else { -62.0 }, 0.0) / peak;
         // The analyser takes the faintest values as zero too.
@@ -108,7 +115,7 @@ impl Scenes for Simulator<'_> {
 
 impl Simulator<'_> {
     /// Noise, relative to sources at unit power.
-    fn background(&self, rng: &mut StdRng, stage: &Stage) -> Vec<Vec4> {
+    fn background(&self, rng: &mut SmallRng, stage: &Stage) -> Vec<Vec4> {
         let length = SCENE_STEPS * STEP;
         let mut mix = vec![Vec4::ZERO; length];
         if self.style == Style::Varied && rng.chance(if stage.room.is_some() { 0.04 } else { 0.5 }) {
@@ -135,7 +142,7 @@ impl Simulator<'_> {
 }
 
 impl Stage {
-    fn draw(rng: &mut StdRng, style: Style) -> Self {
+    fn draw(rng: &mut SmallRng, style: Style) -> Self {
         let is_varied = style == Style::Varied;
         let room = (!is_varied || rng.chance(0.87)).then(|| Room::draw(rng, style == Style::Mild));
         let severity = if rng.chance(if room.is_some() { 0.12 } else { 0.8 }) { 0.0 } else { rng.between(0.3, 1.4) };
@@ -155,7 +162,7 @@ impl Stage {
     }
 
     /// What is heard of `dry`, and its direction at the end of each step. It starts away from `taken` if it can.
-    fn perform(&self, rng: &mut StdRng, dry: &[f32], taken: &[Vec3]) -> (Vec<Vec4>, Vec<Vec3>) {
+    fn perform(&self, rng: &mut SmallRng, dry: &[f32], taken: &[Vec3]) -> (Vec<Vec4>, Vec<Vec3>) {
         let steps = dry.len().div_ceil(STEP) + TAIL_STEPS;
         let moves = rng.chance(self.restlessness);
         let walks = moves && self.room.is_some() && (self.style == Style::Walking || rng.chance(0.35));
@@ -190,7 +197,7 @@ impl Stage {
     }
 
     /// How to turn a room whose source lies towards `direction`.
-    fn pose(&self, rng: &mut StdRng, direction: Vec3) -> Quat {
+    fn pose(&self, rng: &mut SmallRng, direction: Vec3) -> Quat {
         if self.style == Style::Mild {
             let on_grid =
                 Direction::from_degrees(10.0 * rng.between(0.0, 36.0).floor(), 10.0 * rng.between(-4.0, 5.0).floor());
@@ -206,7 +213,7 @@ impl Stage {
 }
 
 /// A pan or a turn of the microphone, at a steady or a wandering speed: the rotation at the start of each step.
-fn turning(rng: &mut StdRng, steps: usize) -> Vec<Quat> {
+fn turning(rng: &mut SmallRng, steps: usize) -> Vec<Quat> {
     let axis = (Vec3::Z * rng.normal().signum() + rng.direction() * rng.between(0.0, 0.9)).normalize();
     let speed = rng.log_between(6.0, 70.0).to_radians() / STEPS_PER_SECOND as f32;
     let (unsteadiness, period) = (rng.between(-0.2, 1.0).max(0.0), rng.between(70.0, 250.0));

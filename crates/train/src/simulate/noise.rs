@@ -1,7 +1,7 @@
 //! Sound that is no source: diffuse backgrounds, hiss, wind and handling.
 
 use glam::{Mat4, Vec3, Vec4};
-use rand::rngs::StdRng;
+use rand::rngs::SmallRng;
 use realfft::num_complex::Complex32;
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
 const PERIOD: usize = 90_000;
 
 /// Noise from all around with the spectrum of `bed`, at unit power.
-pub fn diffuse(rng: &mut StdRng, bed: &[f32], length: usize) -> Vec<Vec4> {
+pub fn diffuse(rng: &mut SmallRng, bed: &[f32], length: usize) -> Vec<Vec4> {
     let size = transform_size(PERIOD);
     let colour: Vec<f32> =
         spectrum(bed.iter().copied().cycle(), size).iter().map(|bin| bin.norm_sqr().sqrt()).collect();
@@ -37,13 +37,13 @@ pub fn diffuse(rng: &mut StdRng, bed: &[f32], length: usize) -> Vec<Vec4> {
 }
 
 /// White noise, unrelated between the channels, at unit power.
-pub fn hiss(rng: &mut StdRng, length: usize) -> Vec<Vec4> {
-    let noise: Vec<Vec4> = (0..PERIOD.min(length)).map(|_| rng.normal4()).collect();
+pub fn hiss(rng: &mut SmallRng, length: usize) -> Vec<Vec4> {
+    let noise: Vec<Vec4> = (0..PERIOD.min(length)).map(|_| rng.white4()).collect();
     noise.into_iter().cycle().take(length).collect()
 }
 
 /// Gusts on each capsule of a tetrahedral microphone, or knocks that shake all four, at unit power.
-pub fn rumble(rng: &mut StdRng, length: usize) -> Vec<Vec4> {
+pub fn rumble(rng: &mut SmallRng, length: usize) -> Vec<Vec4> {
     let mut noise = hiss(rng, length);
     let is_wind = rng.chance(0.7);
     let filter = Filter::new(Pass::Low, rng.log_between(30.0, if is_wind { 300.0 } else { 120.0 }), BUTTERWORTH_Q);
@@ -66,7 +66,7 @@ pub fn rumble(rng: &mut StdRng, length: usize) -> Vec<Vec4> {
 }
 
 /// Lets the level wander by `depth` nepers every `period` steps.
-fn swell(rng: &mut StdRng, signal: &mut [Vec4], period: f32, depth: f32, by_channel: bool) {
+fn swell(rng: &mut SmallRng, signal: &mut [Vec4], period: f32, depth: f32, by_channel: bool) {
     let steps = signal.len() / STEP + 2;
     let curves = [(); 4].map(|()| rng.wander(steps, period));
     let gain = |step: usize| {

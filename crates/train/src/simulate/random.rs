@@ -1,11 +1,13 @@
 use glam::{Quat, Vec3, Vec4};
-use rand::{RngExt, rngs::StdRng};
+use rand::{RngExt, rngs::SmallRng};
 use rand_distr::StandardNormal;
 
 /// The distributions that the simulator draws from.
 pub trait Draw {
     fn normal(&mut self) -> f32;
     fn between(&mut self, low: f32, high: f32) -> f32;
+    /// Uniform with unit variance: quicker than [`Self::normal4`], and as good once filtered.
+    fn white4(&mut self) -> Vec4;
 
     fn chance(&mut self, probability: f32) -> bool {
         self.between(0.0, 1.0) < probability
@@ -44,12 +46,17 @@ pub trait Draw {
     }
 }
 
-impl Draw for StdRng {
+impl Draw for SmallRng {
     fn normal(&mut self) -> f32 {
         self.sample(StandardNormal)
     }
 
     fn between(&mut self, low: f32, high: f32) -> f32 {
         low + (high - low) * self.random::<f32>()
+    }
+
+    fn white4(&mut self) -> Vec4 {
+        let bits: u64 = self.random();
+        Vec4::from_array([0, 16, 32, 48].map(|shift| f32::from((bits >> shift) as i16))) * (3f32.sqrt() / 32_768.0)
     }
 }

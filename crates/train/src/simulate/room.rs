@@ -3,7 +3,7 @@
 use std::f32::consts::PI;
 
 use glam::{IVec3, Vec3, Vec4};
-use rand::rngs::StdRng;
+use rand::rngs::SmallRng;
 
 use super::{
     RATE_HZ, STEP,
@@ -45,7 +45,7 @@ pub struct Emitter {
 
 impl Room {
     /// Anything from a booth to a cathedral or a yard. A `mild` room is an office or a lecture room.
-    pub fn draw(rng: &mut StdRng, mild: bool) -> Self {
+    pub fn draw(rng: &mut SmallRng, mild: bool) -> Self {
         let length = if mild { rng.between(6.0, 15.0) } else { rng.log_between(3.5, 45.0) };
         let height = (length * rng.between(0.2, 0.5)).clamp(2.4, 16.0);
         let size = Vec3::new(length, (length * rng.between(0.45, 1.0)).max(2.5), height);
@@ -58,18 +58,18 @@ impl Room {
         let decay_s = Vec3::new(rng.between(0.85, 1.5), 1.0, rng.between(0.45, 0.95)) * middle_s;
         // Eyring's formula.
         let loss = 0.161 * volume / (surface(size) * decay_s);
-        let scattering = rng.between(0.08, 0.6);
+        let scattering = rng.log_between(0.04, 0.6);
         let mut wall = || (-0.5 * loss * rng.log_between(0.3, 2.5)).exp() * (1.0 - scattering).sqrt();
         let walls = [(); 3].map(|()| [wall(), wall()]);
         let across = Vec3::new(rng.between(0.1, 0.9), rng.between(0.1, 0.9), 0.0);
         let microphone = (size * across).with_z(rng.between(0.9, 1.9));
         let tail_shape = Vec3::new(rng.gain_db(-1.5, 1.5), rng.gain_db(-1.5, 1.5), rng.gain_db(-5.0, 1.0)).normalize();
-        let (tail_flow, tail_gain) = (rng.direction() * rng.between(0.0, 0.15), rng.gain_db(-3.0, 3.0));
+        let (tail_flow, tail_gain) = (rng.direction() * rng.between(0.0, 0.5).powi(2), rng.gain_db(-3.0, 3.0));
         Self { size, microphone, decay_s, walls, scattering, tail_shape, tail_flow, tail_gain }
     }
 
     /// A source somewhere between close by and well past the critical distance.
-    pub fn draw_emitter(&self, rng: &mut StdRng, mild: bool) -> Emitter {
+    pub fn draw_emitter(&self, rng: &mut SmallRng, mild: bool) -> Emitter {
         let critical_m = 0.057 * (self.size.element_product() / self.decay_s.y).sqrt();
         let position = loop {
             let distance = if mild { rng.between(1.0, 2.0) } else { (critical_m * rng.log_between(0.6, 6.0)).max(0.6) };
@@ -88,7 +88,7 @@ impl Room {
     }
 
     /// What the microphone hears of a source that stands still, and its direction.
-    pub fn play(&self, rng: &mut StdRng, emitter: &Emitter, dry: &[f32]) -> (Vec<Vec4>, Vec3) {
+    pub fn play(&self, rng: &mut SmallRng, emitter: &Emitter, dry: &[f32]) -> (Vec<Vec4>, Vec3) {
         let direction = (emitter.position - self.microphone).normalize();
         let mut response = self.reflections(rng, emitter, 1);
         response[0] += direction.extend(1.0);
@@ -100,7 +100,7 @@ impl Room {
     /// The direct sound and the first reflections move. The later sound is that of the starting point.
     pub fn play_walking(
         &self,
-        rng: &mut StdRng,
+        rng: &mut SmallRng,
         emitter: &Emitter,
         dry: &[f32],
         steps: usize,
@@ -146,7 +146,7 @@ impl Room {
     }
 
     /// The response without its direct sound, from images of `lowest_order` on.
-    fn reflections(&self, rng: &mut StdRng, emitter: &Emitter, lowest_order: i32) -> Vec<Vec4> {
+    fn reflections(&self, rng: &mut SmallRng, emitter: &Emitter, lowest_order: i32) -> Vec<Vec4> {
         let mut bands = self.tail(rng, emitter);
         let mut add = |(delay, direction, gain): (f32, Vec3, ByBand)| {
             for (band, gain) in bands.iter_mut().zip(gain.to_array()) {
@@ -164,6 +164,11 @@ impl Room {
             let gain = colour * rng.gain_db(loudest_db - 12.0, loudest_db) * rng.normal().signum();
             add((rng.log_between(0.001, 0.03) * RATE_HZ as f32, rng.direction(), gain));
         }
+        // A far wall, a dome or a cliff can send back more than a box would.
+        for _ in 0..rng.between(-6.0, 5.0) as usize {
+            let gain = Vec3::new(1.0, rng.between(0.7, 1.0), rng.between(0.3, 1.0)) * rng.gain_db(-14.0, -2.0);
+            add((rng.log_between(0.008, 0.3) * RATE_HZ as f32, rng.direction(), gain));
+        }
         let [mut low, mut middle, mut high] = bands;
         let filter = |pass, crossover: usize| Filter::new(pass, CROSSOVERS_HZ[crossover], BUTTERWORTH_Q);
         filter(Pass::Low, 0).apply::<2>(&mut low);
@@ -175,7 +180,7 @@ impl Room {
     }
 
     /// The energy that diffuse theory predicts, less what the images already carry.
-    fn tail(&self, rng: &mut StdRng, emitter: &Emitter) -> [Vec<Vec4>; 3] {
+    fn tail(&self, rng: &mut SmallRng, emitter: &Emitter) -> [Vec<Vec4>; 3] {
         let (volume, direct) = (self.size.element_product(), emitter.position - self.microphone);
         let length = (self.decay_s.max_element().min(MAX_RESPONSE_S) * RATE_HZ as f32) as usize;
         let radiated = (1.0 - emitter.focus).powf(2.0) + emitter.focus.powf(2.0) / 3.0;
@@ -196,7 +201,7 @@ impl Room {
                     * (MAX_ORDER as f32 - bounces).clamp(0.0, 1.0);
                 (scattered, flow) = ((1.0 - in_images).sqrt(), self.tail_flow + early_lean * (-bounces).exp());
             }
-            let noise = rng.normal4();
+            let noise = rng.white4();
             let field = (noise.truncate() * self.tail_shape + flow * noise.w).extend(noise.w) * scattered;
             bands.iter_mut().zip(level.to_array()).for_each(|(band, level)| band.push(field * level));
             level = (level * fall).max(Vec3::splat(1e-12));
@@ -239,7 +244,7 @@ mod tests {
     #[test]
     fn the_direct_sound_comes_first_and_the_tail_decays_as_stated() {
         for seed in 0..10 {
-            let mut rng = StdRng::seed_from_u64(seed);
+            let mut rng = SmallRng::seed_from_u64(seed);
             let room = Room::draw(&mut rng, true);
             let emitter = room.draw_emitter(&mut rng, true);
             let (mut response, direction) = room.play(&mut rng, &emitter, &[1.0]);
@@ -254,7 +259,7 @@ mod tests {
 
     #[test]
     fn the_floor_mirrors_the_source() {
-        let mut rng = StdRng::seed_from_u64(0);
+        let mut rng = SmallRng::seed_from_u64(0);
         let room = Room::draw(&mut rng, false);
         let emitter = room.draw_emitter(&mut rng, false);
         let (_, direction, _) = room.arrival(&emitter, emitter.position, IVec3::NEG_Z);

@@ -1,7 +1,7 @@
 //! Picks a dry sound and varies it, so that a few hundred recordings stand for many more.
 
 use glam::Vec4;
-use rand::rngs::StdRng;
+use rand::rngs::SmallRng;
 
 use super::{
     RATE_HZ,
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::sounds::Sounds;
 
-pub fn draw(rng: &mut StdRng, sounds: &Sounds, plain: bool) -> Vec<f32> {
+pub fn draw(rng: &mut SmallRng, sounds: &Sounds, plain: bool) -> Vec<f32> {
     let length = (rng.between(1.0, 4.5) * RATE_HZ as f32) as usize;
     let kind = if plain { 1.0 } else { rng.between(0.0, 1.0) };
     let sound = if kind < 0.05 { sounds.bed(rng) } else { sounds.foreground(rng) };
@@ -38,7 +38,7 @@ pub fn draw(rng: &mut StdRng, sounds: &Sounds, plain: bool) -> Vec<f32> {
 }
 
 /// Loops one short period into a steady note, and half the time filters that down to a single partial.
-fn sustain(rng: &mut StdRng, voice: &[Vec4]) -> Vec<Vec4> {
+fn sustain(rng: &mut SmallRng, voice: &[Vec4]) -> Vec<Vec4> {
     let loudest = (0..voice.len()).max_by(|&a, &b| voice[a].w.abs().total_cmp(&voice[b].w.abs())).unwrap_or(0);
     let is_pure = rng.chance(0.5);
     let period = (RATE_HZ as f32 / rng.log_between(70.0, if is_pure { 8_000.0 } else { 1_000.0 })) as usize;
