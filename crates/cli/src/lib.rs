@@ -1,8 +1,11 @@
 //! What the `ormia` command is made of: reading recordings, locating their sources and writing the results.
 
-pub mod audio_file;
+pub mod audio;
+pub mod demo;
 pub mod locate;
 pub mod options;
+mod plot;
+mod spots;
 
 use std::process::ExitCode;
 

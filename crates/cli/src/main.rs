@@ -1,19 +1,22 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use ormia::locate::Locate;
+use ormia::{demo::Demo, locate::Locate};
 
 /// Finds where sound comes from in ambisonic recordings
 #[derive(Parser)]
 #[command(name = "ormia", version)]
 enum Command {
     /// Track the sources in recordings, as a table or as automation for a panner
-    Locate(Locate),
+    Locate(Box<Locate>),
+    /// Make a scene, locate its talkers, and print the result beside the truth
+    Demo(Demo),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Locate(locate) => locate.run(),
+        Command::Demo(demo) => demo.run().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| ormia::report_error(&error))
 }

@@ -5,14 +5,32 @@ use clap::{
     Args,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use ormia_core::{BAND_HZ, Format, MAX_SOURCES, Model, Settings};
+use ormia_core::{BAND_HZ, DEFAULT_CAPSULE_RADIUS_MM, Format, MAX_SOURCES, Model, Mounting, Orientation, Settings};
+
+const MOUNTINGS: [(&str, Mounting); 3] =
+    [("upright", Mounting::Upright), ("upside-down", Mounting::UpsideDown), ("end-fire", Mounting::EndFire)];
 
 #[derive(Args, Debug, Clone)]
 #[command(next_help_heading = "Analysis")]
 pub struct AnalysisOptions {
     /// The channel order and scaling [default: what the file declares, or ambix]
-    #[arg(long, ignore_case = true, value_parser = choice(&[("ambix", Format::AmbiX), ("n3d", Format::N3d), ("fuma", Format::FuMa)]))]
+    #[arg(long, ignore_case = true, value_parser = choice(&[("ambix", Format::AmbiX), ("n3d", Format::N3d), ("fuma", Format::FuMa), ("a-format", Format::AFormat)]))]
     pub format: Option<Format>,
+    /// For A-format: each capsule's distance from the centre, or 0 if the spacing is already corrected
+    #[arg(long, value_name = "MM", default_value_t = DEFAULT_CAPSULE_RADIUS_MM, value_parser = number_in(0f32, 50.0))]
+    capsule_radius: f32,
+    /// How the microphone was mounted
+    #[arg(long, default_value = "upright", ignore_case = true, value_parser = choice(&MOUNTINGS))]
+    mounting: Mounting,
+    /// How far the microphone was turned to the left
+    #[arg(long, value_name = "DEGREES", default_value_t = 0.0, allow_negative_numbers = true, value_parser = number_in(-180f32, 180.0))]
+    yaw: f32,
+    /// How far its front was tilted up
+    #[arg(long, value_name = "DEGREES", default_value_t = 0.0, allow_negative_numbers = true, value_parser = number_in(-90f32, 90.0))]
+    pitch: f32,
+    /// How far its left side was raised
+    #[arg(long, value_name = "DEGREES", default_value_t = 0.0, allow_negative_numbers = true, value_parser = number_in(-180f32, 180.0))]
+    roll: f32,
     /// `phase` is the coarse reference method
     #[arg(long, default_value = "full", value_parser = model_parser())]
     model: Model,
@@ -38,6 +56,13 @@ impl AnalysisOptions {
         ensure!(self.low <= self.high, "--low {} is above --high {}", self.low, self.high);
         Ok(Settings {
             format: self.format.unwrap_or_default(),
+            capsule_radius_mm: self.capsule_radius,
+            orientation: Orientation {
+                mounting: self.mounting,
+                yaw_deg: self.yaw,
+                pitch_deg: self.pitch,
+                roll_deg: self.roll,
+            },
             model: self.model,
             response: self.response / 100.0,
             sensitivity: self.sensitivity / 100.0,

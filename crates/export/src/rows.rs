@@ -36,7 +36,7 @@ impl<W: Write> Rows<W> {
         self.file = self.file.as_ref().map(|_| format!("{guard}{path}"));
     }
 
-    pub fn write(&mut self, time_s: f64, sources: &[Source]) -> Result<()> {
+    pub fn write(&mut self, time_s: f64, sources: impl IntoIterator<Item = Source>) -> Result<()> {
         for source in sources {
             let decimals = if self.style == RowStyle::Csv { 2 } else { 0 };
             // Rounding must not leave the range (−180, 180], or print a negative zero.
@@ -78,7 +78,7 @@ mod tests {
         let mut rows = Rows::new(Vec::new(), style, file.is_some()).unwrap();
         rows.begin_file(file.unwrap_or_default());
         let direction = Direction::from_degrees(-179.999, -0.001);
-        rows.write(0.3, &[Source { track: 7, direction, confidence: 0.5, level_db: -20.0, ..Source::default() }])
+        rows.write(0.3, [Source { track: 7, direction, confidence: 0.5, level_db: -20.0, ..Source::default() }])
             .unwrap();
         String::from_utf8(rows.finish().unwrap()).unwrap()
     }

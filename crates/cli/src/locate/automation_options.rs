@@ -1,6 +1,6 @@
 //! The mapping stage and the automation files' settings as command-line options.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use ormia_core::{
     Direction,
@@ -60,14 +60,11 @@ impl AutomationOptions {
     }
 
     pub fn save_options(&self) -> Result<SaveOptions> {
-        let controllers =
-            <[u8; 3]>::try_from(self.controllers.as_slice()).ok().filter(|[a, b, c]| a != b && b != c && a != c);
-        let controllers = controllers.ok_or_else(|| anyhow::anyhow!("--controllers takes three different numbers"))?;
+        let controllers = self.controllers.as_slice().try_into().ok().context("--controllers takes three numbers")?;
         let channels = std::array::from_fn(|slot| (self.channel - 1 + slot as u8) % 16 + 1);
-        Ok(SaveOptions {
-            tempo_bpm: self.tempo,
-            midi: MidiLayout { channels, controllers, fourteen_bit: !self.seven_bit },
-        })
+        let midi = MidiLayout { channels, controllers, fourteen_bit: !self.seven_bit };
+        ensure!(!midi.has_clash(), "--controllers uses a controller twice; those below 32 also take the one 32 above");
+        Ok(SaveOptions { tempo_bpm: self.tempo, midi })
     }
 }
 

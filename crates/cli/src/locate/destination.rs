@@ -6,9 +6,11 @@ use std::{
     path::{Path, PathBuf, is_separator},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use ormia_core::control::SLOTS;
 use ormia_export::{FileKind, RowStyle};
+
+use crate::audio::Input;
 
 pub enum Destination {
     /// Every input's rows in one table: this file, or standard output.
@@ -18,7 +20,7 @@ pub enum Destination {
 }
 
 impl Destination {
-    pub fn choose(inputs: &[PathBuf], out: Option<&Path>, kind: Option<FileKind>) -> Result<Self> {
+    pub fn choose(inputs: &[Input], out: Option<&Path>, kind: Option<FileKind>) -> Result<Self> {
         let is_folder = |out: &&Path| out.is_dir() || out.to_string_lossy().ends_with(is_separator);
         let folder = out.filter(is_folder);
         let kind = match (kind, out) {
@@ -26,21 +28,15 @@ impl Destination {
             (None, Some(file)) if folder.is_none() => FileKind::of(file)?,
             (None, _) => FileKind::Rows(RowStyle::Csv),
         };
-        let destination = match (folder, kind) {
+        Ok(match (folder, kind) {
             (Some(folder), _) => Self::Files(kind, names_in(folder, inputs, kind)),
             (None, FileKind::Rows(RowStyle::Csv)) if inputs.len() > 1 => {
                 Self::Table(RowStyle::Csv, out.map(Path::to_owned))
             }
-            (None, _) if inputs.len() > 1 => anyhow::bail!("several inputs need a folder: --out DIR/ --as FORMAT"),
+            (None, _) if inputs.len() > 1 => bail!("several inputs need a folder: --out DIR/ --as FORMAT"),
             (None, FileKind::Rows(style)) if out.is_none() => Self::Table(style, None),
             (None, _) => Self::Files(kind, vec![out.context("automation needs a file: give --out")?.to_owned()]),
-        };
-        let inputs: HashSet<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
-        for output in destination.outputs() {
-            let is_input = output.canonicalize().is_ok_and(|output| inputs.contains(&output));
-            ensure!(!is_input, "{} is an input, and will not be overwritten", output.display());
-        }
-        Ok(destination)
+        })
     }
 
     pub fn create_folder(&self) -> Result<()> {
@@ -50,7 +46,7 @@ impl Destination {
         }
     }
 
-    fn outputs(&self) -> Vec<PathBuf> {
+    pub fn outputs(&self) -> Vec<PathBuf> {
         match self {
             Self::Table(_, path) => path.iter().cloned().collect(),
             Self::Files(FileKind::Rows(_), paths) => paths.clone(),
@@ -61,12 +57,22 @@ impl Destination {
     }
 }
 
+/// Refuses outputs that are inputs, under any name.
+pub fn protect<'a>(
+    inputs: impl Iterator<Item = &'a PathBuf>,
+    mut outputs: impl Iterator<Item = PathBuf>,
+) -> Result<()> {
+    let inputs: HashSet<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
+    let clash = outputs.find(|output| output.canonicalize().is_ok_and(|output| inputs.contains(&output)));
+    clash.map_or(Ok(()), |output| bail!("{} is an input, and will not be overwritten", output.display()))
+}
+
 /// `<stem>.<extension>` for each input. Repeats of a stem are numbered, also where only case tells them apart.
-fn names_in(folder: &Path, inputs: &[PathBuf], kind: FileKind) -> Vec<PathBuf> {
-    let stems = inputs.iter().map(|input| input.file_stem().unwrap_or_default());
+fn names_in(folder: &Path, inputs: &[Input], kind: FileKind) -> Vec<PathBuf> {
+    let stems = inputs.iter().map(Input::stem);
     let reserved: HashSet<String> = stems.clone().map(|stem| stem.to_string_lossy().to_lowercase()).collect();
     let mut last_numbers = std::collections::HashMap::new();
-    let name = |(input, stem): (&PathBuf, &std::ffi::OsStr)| {
+    let name = |(input, stem): (&Input, std::ffi::OsString)| {
         let key = stem.to_string_lossy().to_lowercase();
         let number = *last_numbers
             .entry(key.clone())
@@ -74,14 +80,10 @@ fn names_in(folder: &Path, inputs: &[PathBuf], kind: FileKind) -> Vec<PathBuf> {
                 *last = (*last + 1..).find(|number| !reserved.contains(&format!("{key}-{number}"))).expect("endless")
             })
             .or_insert(1u32);
-        let mut name = stem.to_owned();
+        let mut name = stem;
         if number > 1 {
             name.push(format!("-{number}"));
-            eprintln!(
-                "note: another input has the name of {}, so its result is named {}",
-                input.display(),
-                name.display()
-            );
+            eprintln!("note: another input has the name of {input}, so its result is named {}", name.display());
         }
         name.push(format!(".{}", kind.extension()));
         folder.join(name)

@@ -3,6 +3,7 @@
 mod automation_options;
 mod destination;
 mod pass;
+mod spot_options;
 
 use std::{
     io::{self, IsTerminal, Write},
@@ -24,9 +25,10 @@ use self::{
     automation_options::AutomationOptions,
     destination::Destination,
     pass::{PROGRESS_UNITS, Pass},
+    spot_options::SpotOptions,
 };
 use crate::{
-    audio_file::broadcast_time_s,
+    audio::Input,
     options::{AnalysisOptions, choice, number_in},
     report_error,
 };
@@ -36,7 +38,7 @@ const DAY_S: f64 = 86_400.0;
 
 #[derive(Args, Debug)]
 pub struct Locate {
-    /// Ambisonic recordings with 4 channels or more, as WAV, AIFF, CAF, FLAC or Ogg Vorbis
+    /// Ambisonic recordings with 4 channels or more, as WAV, AIFF, CAF, FLAC or Ogg Vorbis, or four mono files of one take
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// A .csv, .mid, .ReaperAutoItem or .txt file, or DIR/ for a result for each input [default: standard output]
@@ -57,6 +59,11 @@ pub struct Locate {
     /// Where the recording starts on the timeline: seconds, H:M:S, or `bwf` for its Broadcast WAV time [default: 0]
     #[arg(long, value_name = "TIME", value_parser = start)]
     start: Option<Start>,
+    /// Also draw the tracks to a .png or .svg file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    spots: SpotOptions,
     #[command(flatten)]
     analysis: AnalysisOptions,
     #[command(flatten)]
@@ -72,29 +79,32 @@ enum Start {
 impl Locate {
     /// A bad input is reported and does not stop the others.
     pub fn run(&self) -> Result<ExitCode> {
-        let destination = Destination::choose(&self.files, self.out.as_deref(), self.kind)?;
-        self.check_options(&destination)?;
+        let inputs = Input::group(&self.files);
+        let destination = Destination::choose(&inputs, self.out.as_deref(), self.kind)?;
+        self.check_options(&inputs, &destination)?;
+        let extras = [&self.plot, &self.spots.render].into_iter().flatten().cloned();
+        destination::protect(
+            self.files.iter().chain(&self.spots.spots),
+            destination.outputs().into_iter().chain(extras),
+        )?;
         destination.create_folder()?;
         let prints_rows = matches!(destination, Destination::Table(_, None)) && io::stdout().is_terminal();
-        let progress = if prints_rows {
-            ProgressBar::hidden()
-        } else {
-            ProgressBar::new(PROGRESS_UNITS * self.files.len() as u64)
-        };
+        let progress =
+            if prints_rows { ProgressBar::hidden() } else { ProgressBar::new(PROGRESS_UNITS * inputs.len() as u64) };
         progress.set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}% {eta:>4}")?);
         let failures = match &destination {
             Destination::Table(style, None) => {
-                self.write_table(io::stdout().lock(), *style, &progress).map(|(_, failures)| failures)
+                self.write_table(&inputs, io::stdout().lock(), *style, &progress).map(|(_, failures)| failures)
             }
             Destination::Table(style, Some(path)) => {
-                let (file, failures) = self.write_table(PendingFile::create(path)?, *style, &progress)?;
-                if failures < self.files.len() { file.commit().map(|()| failures) } else { Ok(failures) }
+                let (file, failures) = self.write_table(&inputs, PendingFile::create(path)?, *style, &progress)?;
+                if failures < inputs.len() { file.commit().map(|()| failures) } else { Ok(failures) }
             }
             Destination::Files(kind, outputs) => {
-                let write = |(input, output): (&PathBuf, &PathBuf)| {
+                let write = |(input, output): (&Input, &PathBuf)| {
                     failed(input, self.write_file(input, output, *kind, &progress), &progress)
                 };
-                Ok(self.files.par_iter().with_max_len(1).zip(outputs).map(write).sum())
+                Ok(inputs.par_iter().with_max_len(1).zip(outputs).map(write).sum())
             }
         };
         progress.finish_and_clear();
@@ -105,7 +115,13 @@ impl Locate {
     }
 
     /// Refuses options that the result would silently ignore.
-    fn check_options(&self, destination: &Destination) -> Result<()> {
+    fn check_options(&self, inputs: &[Input], destination: &Destination) -> Result<()> {
+        ensure!(
+            inputs.len() == 1 || (self.plot.is_none() && self.spots.spots.is_empty()),
+            "--plot and --spot take one recording at a time"
+        );
+        let is_wav = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wav"));
+        ensure!(self.spots.render.as_deref().is_none_or(is_wav), "--render writes WAV, so its file must end in .wav");
         self.analysis.settings()?;
         self.automation.save_options()?;
         let is_mapped = self.automation.mapping()? != Mapping::default();
@@ -129,14 +145,20 @@ impl Locate {
     }
 
     /// Returns `out` and the number of inputs that failed.
-    fn write_table<W: Write>(&self, out: W, style: RowStyle, progress: &ProgressBar) -> Result<(W, usize)> {
+    fn write_table<W: Write>(
+        &self,
+        inputs: &[Input],
+        out: W,
+        style: RowStyle,
+        progress: &ProgressBar,
+    ) -> Result<(W, usize)> {
         // A lone bad input gives its error and nothing else, not even a header.
-        if let [input] = &self.files[..] {
-            self.open(input, progress).with_context(|| input.display().to_string())?;
+        if let [input] = inputs {
+            Pass::open(self, input, progress).with_context(|| input.to_string())?;
         }
-        let (mut rows, mut failures) = (Rows::new(out, style, self.files.len() > 1)?, 0);
-        for input in &self.files {
-            rows.begin_file(&input.to_string_lossy());
+        let (mut rows, mut failures) = (Rows::new(out, style, inputs.len() > 1)?, 0);
+        for input in inputs {
+            rows.begin_file(&input.paths[0].to_string_lossy());
             match self.write_rows(input, &mut rows, progress) {
                 Err(error) if error.is::<csv::Error>() => return Err(error),
                 outcome => failures += failed(input, outcome, progress),
@@ -145,7 +167,7 @@ impl Locate {
         Ok((rows.finish()?, failures))
     }
 
-    fn write_file(&self, input: &Path, output: &Path, kind: FileKind, progress: &ProgressBar) -> Result<()> {
+    fn write_file(&self, input: &Input, output: &Path, kind: FileKind, progress: &ProgressBar) -> Result<()> {
         match kind {
             FileKind::Rows(style) => {
                 let mut rows = Rows::new(PendingFile::create(output)?, style, false)?;
@@ -156,32 +178,34 @@ impl Locate {
         }
     }
 
-    fn write_rows(&self, input: &Path, rows: &mut Rows<impl Write>, progress: &ProgressBar) -> Result<()> {
-        let (mut pass, start_s) = self.open(input, progress)?;
+    fn write_rows(&self, input: &Input, rows: &mut Rows<impl Write>, progress: &ProgressBar) -> Result<()> {
+        let mut pass = Pass::open(self, input, progress)?;
+        let start_s = pass.start_s;
         if self.summary {
             let mut summary = Summary::default();
-            pass.run(0, |estimate| {
+            pass.run(|estimate| {
                 summary.add(estimate);
                 Ok(())
             })?;
-            return rows.write(start_s + pass.duration_s(), summary.finish(&mut pass.analyzer).as_slice());
+            return rows.write(start_s + pass.duration_s(), summary.finish(&mut pass.analyzer));
         }
         let (interval_s, mut row) = (self.interval.unwrap_or(DEFAULT_INTERVAL_S), 1.0);
-        pass.run(self.lookahead.unwrap_or(0), |estimate| {
+        pass.run(|estimate| {
             // A row takes the last estimate that has heard nothing beyond the row's time.
             if (row * interval_s * f64::from(ESTIMATES_PER_SECOND) + 1e-6) as u64 <= estimate.step {
-                rows.write(start_s + row * interval_s, estimate.sources())?;
+                rows.write(start_s + row * interval_s, estimate.reported())?;
                 row += 1.0;
             }
             Ok(())
         })
     }
 
-    fn write_automation(&self, input: &Path, output: &Path, kind: Automation, progress: &ProgressBar) -> Result<()> {
-        let (mut pass, start_s) = self.open(input, progress)?;
+    fn write_automation(&self, input: &Input, output: &Path, kind: Automation, progress: &ProgressBar) -> Result<()> {
+        let mut pass = Pass::open(self, input, progress)?;
+        let start_s = pass.start_s;
         let mapping = self.automation.mapping()?;
         let (mut mapper, mut take) = (Mapper::default(), Take::new(start_s, mapping.scaling));
-        pass.run(self.lookahead.unwrap_or(0), |estimate| {
+        pass.run(|estimate| {
             take.push(estimate.step as u32, &mapper.next(estimate, &mapping));
             Ok(())
         })?;
@@ -195,25 +219,13 @@ impl Locate {
         }
         Ok(())
     }
-
-    /// A pass over `input`, and the time of its first sample.
-    fn open<'a>(&self, input: &'a Path, progress: &'a ProgressBar) -> Result<(Pass<'a>, f64)> {
-        let pass = Pass::open(input, self.analysis.settings()?, self.analysis.format, progress)?;
-        let start_s = match self.start {
-            None => 0.0,
-            Some(Start::Seconds(seconds)) => seconds,
-            Some(Start::Broadcast) => broadcast_time_s(input)?,
-        };
-        ensure!(start_s <= DAY_S, "its Broadcast WAV time, {start_s:.0} s, is more than a day");
-        Ok((pass, start_s))
-    }
 }
 
 /// Reports a failure, and counts it.
-fn failed(input: &Path, outcome: Result<()>, progress: &ProgressBar) -> usize {
+fn failed(input: &Input, outcome: Result<()>, progress: &ProgressBar) -> usize {
     outcome.map_or_else(
         |error| {
-            progress.suspend(|| report_error(&error.context(input.display().to_string())));
+            progress.suspend(|| report_error(&error.context(input.to_string())));
             1
         },
         |()| 0,

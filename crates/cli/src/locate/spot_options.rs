@@ -1,0 +1,35 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use ormia_core::{Output, SPOTS};
+
+use crate::options::number_in;
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Spot microphones")]
+pub struct SpotOptions {
+    /// A spot microphone to follow in place of the scene's sources; repeat it, or give a multichannel file, for up to 4
+    #[arg(long = "spot", value_name = "FILE")]
+    pub spots: Vec<PathBuf>,
+    /// Write the recording with its spots aligned and panned into it, as a float WAV file
+    #[arg(long, value_name = "FILE", requires = "spots")]
+    pub render: Option<PathBuf>,
+    /// Leave the recording itself out of the render
+    #[arg(long, requires = "render")]
+    spots_only: bool,
+    /// Each spot's gain in the render [default: 0]
+    #[arg(long, value_name = "DB,...", value_delimiter = ',', allow_hyphen_values = true, requires = "render", value_parser = number_in(-60f32, 12.0))]
+    spot_gain: Vec<f32>,
+}
+
+impl SpotOptions {
+    pub fn output(&self) -> Output {
+        if self.spots_only { Output::SpotsOnly } else { Output::Mix }
+    }
+
+    pub fn gains(&self, spots: usize) -> Result<[f32; SPOTS]> {
+        ensure!([0, spots].contains(&self.spot_gain.len()), "--spot-gain needs a number for each of the {spots} spots");
+        Ok(std::array::from_fn(|spot| self.spot_gain.get(spot).map_or(1.0, |gain_db| 10f32.powf(gain_db / 20.0))))
+    }
+}

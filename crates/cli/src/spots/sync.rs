@@ -1,0 +1,173 @@
+//! Finds a spot file's place on the main recording's timeline, well enough for the analyser to find the rest.
+//!
+//! Stretches of the spot are correlated with the main recording below 1 kHz, and a line is fitted to the offsets.
+
+use std::path::Path;
+
+use anyhow::Result;
+use realfft::{RealFftPlanner, num_complex::Complex32};
+use rubato::{Fft, FixedSync};
+
+use super::stream::{Clock, Converter};
+use crate::audio::{AudioFile, Recording};
+
+const RATE_HZ: usize = 2_000;
+/// Short enough that drift does not blur the peak.
+const STRETCH: usize = 10 * RATE_HZ;
+const MAX_STRETCHES: usize = 16;
+/// How far apart two recorders may have been started.
+const MAX_OFFSET: usize = 240 * RATE_HZ;
+/// How many times the correlation's RMS around it a peak must reach.
+const SIGNIFICANT: f32 = 6.5;
+/// Offsets agree within a performer's movements and the room's reflections, plus the most that clocks drift.
+const AGREEMENT_S: f64 = 0.06;
+const MAX_DRIFT: f64 = 200e-6;
+/// Over less than this, the analyser follows drift by itself, and movement would be taken for it.
+const DRIFT_SPAN_S: f64 = 300.0;
+/// A spot this near is left where it is, so that its delay stays the true one. Others are moved to lead by `LEAD_S`.
+const IN_SYNC_S: f64 = 0.12;
+const LEAD_S: f64 = 0.03;
+
+/// Low-rate audio, built as the full-rate audio comes.
+struct Outline {
+    converter: Converter,
+    samples: Vec<f32>,
+}
+
+impl Outline {
+    fn new(sample_rate_hz: u32) -> Result<Self> {
+        Ok(Self {
+            converter: Converter::new(Fft::new(sample_rate_hz as usize, RATE_HZ, 4096, 1, FixedSync::Input)?),
+            samples: Vec::new(),
+        })
+    }
+
+    fn push(&mut self, samples: impl Iterator<Item = f32>) -> Result<()> {
+        self.converter.push(samples, &mut self.samples)
+    }
+
+    fn finish(mut self) -> Vec<f32> {
+        self.samples.split_off(self.converter.delay().min(self.samples.len()))
+    }
+}
+
+pub fn outline_of_main(mut main: Recording) -> Result<Vec<f32>> {
+    let mut outline = Outline::new(main.header.sample_rate_hz)?;
+    while let Some(frames) = main.read()? {
+        outline.push(frames.iter().map(|frame| frame[0]))?;
+    }
+    Ok(outline.finish())
+}
+
+/// A file that cannot be placed stays where it is. The analyser then says whether it belongs.
+pub fn find_clock(path: &Path, main: &[f32]) -> Result<Clock> {
+    let mut file = AudioFile::open(path)?;
+    let channels = file.header.channels;
+    let mut outlines: Vec<Outline> =
+        (0..channels).map(|_| Outline::new(file.header.sample_rate_hz)).collect::<Result<_>>()?;
+    while let Some(samples) = file.read()? {
+        for (channel, outline) in outlines.iter_mut().enumerate() {
+            outline.push(samples.iter().skip(channel).step_by(channels).copied())?;
+        }
+    }
+    let mut planner = RealFftPlanner::new();
+    let mut offsets = Vec::new();
+    for spot in outlines.into_iter().map(Outline::finish) {
+        // The loudest stretch of each part of the file.
+        let power = |&start: &usize| spot[start..].iter().take(STRETCH).map(|sample| sample * sample).sum::<f32>();
+        let starts: Vec<usize> = (0..spot.len().min(main.len() + MAX_OFFSET)).step_by(STRETCH).collect();
+        let chosen = starts
+            .chunks(starts.len().div_ceil(MAX_STRETCHES).max(1))
+            .filter_map(|part| part.iter().max_by(|a, b| power(a).total_cmp(&power(b))));
+        offsets.extend(
+            chosen.filter_map(|&start| {
+                offset_of(&spot[start..spot.len().min(start + STRETCH)], start, main, &mut planner)
+            }),
+        );
+    }
+    Ok(fit(&offsets))
+}
+
+/// At the spot's time `time_s`, the main recording's time is later by `offset_s`.
+#[derive(Clone, Copy)]
+struct Offset {
+    time_s: f64,
+    offset_s: f64,
+    strength: f32,
+}
+
+fn offset_of(stretch: &[f32], start: usize, main: &[f32], planner: &mut RealFftPlanner<f32>) -> Option<Offset> {
+    let first = start.saturating_sub(MAX_OFFSET);
+    let window = main.get(first..main.len().min(start + stretch.len() + MAX_OFFSET))?;
+    let size = (window.len() + stretch.len()).next_power_of_two().max(2);
+    let mut spectrum = |signal: &[f32]| {
+        let (fft, mut padded) = (planner.plan_fft_forward(size), signal.to_vec());
+        let mut bins = fft.make_output_vec();
+        padded.resize(size, 0.0);
+        fft.process(&mut padded, &mut bins).ok().map(|()| bins)
+    };
+    let mut cross: Vec<Complex32> =
+        spectrum(stretch)?.iter().zip(spectrum(window)?).map(|(spot, main)| spot.conj() * main).collect();
+    // Phase alone gives a sharp peak whatever the two microphones' colours. Outside this band there is only leakage.
+    let band = (100 * size / RATE_HZ).max(1)..850 * size / RATE_HZ;
+    for (bin, value) in cross.iter_mut().enumerate() {
+        *value = if band.contains(&bin) { *value / (value.norm_sqr().sqrt() + 1e-20) } else { Complex32::ZERO };
+    }
+    let mut correlation = vec![0.0; size];
+    planner.plan_fft_inverse(size).process(&mut cross, &mut correlation).ok()?;
+    correlation.rotate_right(stretch.len());
+    let peak = (0..size).max_by(|&a, &b| correlation[a].abs().total_cmp(&correlation[b].abs()))?;
+    let around = &correlation[peak.saturating_sub(RATE_HZ)..size.min(peak + RATE_HZ)];
+    let strength =
+        correlation[peak].abs() / (around.iter().map(|value| value * value).sum::<f32>() / around.len() as f32).sqrt();
+    let seconds = |samples: usize| samples as f64 / RATE_HZ as f64;
+    let offset_s = seconds(first + peak) - seconds(start + stretch.len());
+    (strength > SIGNIFICANT).then_some(Offset { time_s: seconds(start + stretch.len() / 2), offset_s, strength })
+}
+
+/// The line through the best-supported group of offsets that agree.
+fn fit(offsets: &[Offset]) -> Clock {
+    let agreeing = |with: &Offset| -> Vec<Offset> {
+        offsets
+            .iter()
+            .filter(|other| {
+                (other.offset_s - with.offset_s).abs() < AGREEMENT_S + MAX_DRIFT * (other.time_s - with.time_s).abs()
+            })
+            .copied()
+            .collect()
+    };
+    // Repeated material matches at other offsets too, so files that are already in step get the benefit of the doubt.
+    let vote = |offset: &Offset| offset.strength * if offset.offset_s.abs() < IN_SYNC_S { 2.0 } else { 1.0 };
+    let support = |group: &Vec<Offset>| group.iter().map(vote).sum::<f32>();
+    let Some(group) = offsets.iter().map(agreeing).max_by(|a, b| support(a).total_cmp(&support(b))) else {
+        return Clock::default();
+    };
+    let mean = |value: &dyn Fn(&Offset) -> f64| group.iter().map(value).sum::<f64>() / group.len() as f64;
+    let (time_s, offset_s) = (mean(&|offset| offset.time_s), mean(&|offset| offset.offset_s));
+    let variance = mean(&|offset| (offset.time_s - time_s).powi(2));
+    let is_long = (12.0 * variance).sqrt() > DRIFT_SPAN_S;
+    if group.iter().all(|offset| offset.offset_s.abs() < IN_SYNC_S)
+        && (!is_long || group.iter().all(|offset| (offset.offset_s - offset_s).abs() < AGREEMENT_S / 2.0))
+    {
+        return Clock::default();
+    }
+    let drift =
+        if is_long { mean(&|offset| (offset.time_s - time_s) * (offset.offset_s - offset_s)) / variance } else { 0.0 };
+    Clock { start_s: offset_s - drift * time_s - LEAD_S, drift }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_hour_of_drift_is_fitted_and_a_false_peak_is_ignored() {
+        let offset = |time_s: f64, offset_s| Offset { time_s, offset_s, strength: 10.0 };
+        let mut offsets: Vec<_> =
+            (0..16).map(|n| f64::from(n) * 225.0).map(|time_s| offset(time_s, -7.0 + 50e-6 * time_s)).collect();
+        offsets.push(offset(500.0, 31.0));
+        let clock = fit(&offsets);
+        assert!((clock.start_s + 7.0 + LEAD_S).abs() < 1e-6 && (clock.drift - 50e-6).abs() < 1e-9);
+        assert_eq!(fit(&[offset(5.0, 0.04), offset(15.0, 0.041)]), Clock::default());
+    }
+}
