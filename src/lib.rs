@@ -1,1 +1,132 @@
+//! The Ormia plugin. In the order that sound passes through it:
+//!
+//! 1. `adapter`: the CLAP and VST3 entry points.
+//! 2. `audio`: the audio thread, which passes audio on and copies it to a ring.
+//! 3. `analysis`: the worker thread, which turns the ring's audio into control data.
+//! 4. `routes`: MIDI, OSC, host parameters and recorded passes.
+//! 5. `editor`.
 
+mod adapter;
+mod analysis;
+mod audio;
+mod editor;
+mod params;
+mod routes;
+mod shared;
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use nice_plug::prelude::*;
+use nice_plug_egui::EguiEditor;
+use ormia_core::MAX_CHANNELS;
+
+use crate::{adapter::EditRelay, audio::AudioThread, editor::Window, params::OrmiaParams, shared::Shared};
+
+/// Every bus width, with first order as the default. The adapter adds the side chain.
+const LAYOUTS: [AudioIOLayout; MAX_CHANNELS] = {
+    let mut layouts = [AudioIOLayout::const_default(); MAX_CHANNELS];
+    let mut index = 0;
+    while index < MAX_CHANNELS {
+        let channels = NonZeroU32::new(((index + 3) % MAX_CHANNELS + 1) as u32);
+        (layouts[index].main_input_channels, layouts[index].main_output_channels) = (channels, channels);
+        index += 1;
+    }
+    layouts
+};
+
+struct Ormia {
+    shared: Arc<Shared>,
+    /// Present while the plugin is active.
+    audio: Option<AudioThread>,
+    executor: Option<AsyncExecutor<Self>>,
+}
+
+impl Default for Ormia {
+    fn default() -> Self {
+        Self { shared: Arc::new(Shared::new(EditRelay::of_new_instance())), audio: None, executor: None }
+    }
+}
+
+impl Plugin for Ormia {
+    const NAME: &'static str = "Ormia";
+    const VENDOR: &'static str = "Ormia";
+    const URL: &'static str = "";
+    const EMAIL: &'static str = "";
+    const VERSION: &'static str = env!("CARGO_PKG_VERSION");
+    const AUDIO_IO_LAYOUTS: &'static [AudioIOLayout] = &LAYOUTS;
+    const MIDI_OUTPUT: MidiConfig = MidiConfig::MidiCCs;
+
+    type Editor = EguiEditor<Window>;
+    type SysExMessage = ();
+    /// The only task: to pass parameter edits to a VST3 host on its main thread.
+    type BackgroundTask = ();
+
+    fn params(&self) -> Arc<dyn Params> {
+        self.shared.params.clone()
+    }
+
+    fn filter_state(state: &mut PluginState) {
+        OrmiaParams::repair(state);
+    }
+
+    fn task_executor(&mut self) -> TaskExecutor<Self> {
+        let relay = self.shared.relay.clone();
+        Box::new(move |()| relay.iter().for_each(|relay| relay.flush()))
+    }
+
+    fn editor(&mut self, executor: AsyncExecutor<Self>) -> Option<Self::Editor> {
+        self.executor = Some(executor);
+        editor::create(self.shared.clone())
+    }
+
+    fn activate(
+        &mut self,
+        layout: &AudioIOLayout,
+        config: &BufferConfig,
+        context: &mut impl ActivateContext<Self>,
+    ) -> bool {
+        self.audio = None;
+        let channels = layout.main_input_channels.map_or(0, NonZeroU32::get) as usize;
+        let executor = self.executor.clone();
+        let call_main_thread = move || executor.iter().for_each(|executor| executor.execute_gui(()));
+        let audio = AudioThread::new(self.shared.clone(), config, channels, call_main_thread);
+        context.set_latency_samples(audio.latency() as u32);
+        self.audio = Some(audio);
+        true
+    }
+
+    fn reset(&mut self) {
+        self.audio.iter_mut().for_each(AudioThread::reset);
+    }
+
+    fn process(
+        &mut self,
+        buffer: &mut Buffer,
+        _: &mut AuxiliaryBuffers,
+        context: &mut impl ProcessContext<Self>,
+    ) -> ProcessStatus {
+        let Some(audio) = &mut self.audio else { return ProcessStatus::Normal };
+        adapter::with_host_block(buffer.samples(), |host| audio.process(buffer.as_slice(), host, context));
+        ProcessStatus::Tail(audio.tail() as u32)
+    }
+
+    fn deactivate(&mut self) {
+        self.audio = None;
+        self.shared.channels.store(0, Relaxed);
+    }
+}
+
+impl ClapPlugin for Ormia {
+    const CLAP_ID: &'static str = "org.ormia.ormia";
+    const CLAP_DESCRIPTION: Option<&'static str> = Some("Hears where sound comes from, and drives panners with it");
+    const CLAP_MANUAL_URL: Option<&'static str> = None;
+    const CLAP_SUPPORT_URL: Option<&'static str> = None;
+    const CLAP_FEATURES: &'static [ClapFeature] =
+        &[ClapFeature::AudioEffect, ClapFeature::Analyzer, ClapFeature::Ambisonic];
+}
+
+impl Vst3Plugin for Ormia {
+    const VST3_CLASS_ID: [u8; 16] = *b"OrmiaLocaliser01";
+    const VST3_SUBCATEGORIES: &'static [Vst3SubCategory] =
+        &[Vst3SubCategory::Fx, Vst3SubCategory::Analyzer, Vst3SubCategory::Spatial];
+}

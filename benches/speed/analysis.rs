@@ -1,0 +1,108 @@
+//! The analyser's cost on one core. Runs take turns, and each figure is the best of its runs.
+
+use std::{hint::black_box, path::Path, process::Command, time::Instant};
+
+use anyhow::{Context, Result};
+use clap::{Args, FromArgMatches};
+use ormia::{audio::WavOutput, locate::Locate};
+use ormia_core::{
+    Analyzer, Format, Frame, Model, Models, Settings,
+    full::{Listener, transform::Transform},
+};
+
+use crate::{SECONDS, support::RATE, talkers};
+
+const TURNS: usize = 9;
+
+/// CPU seconds per second of `audio`.
+fn cost(audio: &[Frame], rate: u32, work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * f64::from(rate) / audio.len() as f64
+}
+
+fn whole(audio: &[Frame], spots: &[Frame], rate: u32, settings: Settings) -> f64 {
+    let mut analyzer = Analyzer::new(rate, settings).expect("a usual rate");
+    cost(audio, rate, || analyzer.push_with_spots(audio, spots, |estimate| _ = black_box(estimate)))
+}
+
+fn best_of_turns(runs: &[&dyn Fn() -> f64]) -> Vec<f64> {
+    let turn = |best: Vec<f64>, _| runs.iter().zip(best).map(|(run, best)| run().min(best)).collect();
+    (0..TURNS).fold(vec![f64::INFINITY; runs.len()], turn)
+}
+
+fn peer_cost(command: &str, wav: &Path) -> Result<f64> {
+    let mut words = command.split_whitespace();
+    let output = Command::new(words.next().context("no command")?).args(words).arg(wav).output()?;
+    String::from_utf8(output.stdout)?.trim().parse().context("it printed no number")
+}
+
+pub fn stages_and_peers(scene: &[Frame], peers: &[String]) -> Result<()> {
+    let (models, folder) = (Models::embedded()?, tempfile::tempdir()?);
+    let [wav, csv] = ["scene.wav", "scene.csv"].map(|name| folder.path().join(name));
+    WavOutput::save(&wav, RATE, scene)?;
+    let arguments = Locate::augment_args(clap::Command::new("locate"));
+    let locate = Locate::from_arg_matches(&arguments.get_matches_from([Path::new(""), &wav, Path::new("-o"), &csv]))?;
+    let hops = || scene.chunks_exact(Transform::new(RATE).samples_to_next_frame());
+    let transform = || {
+        let mut transform = Transform::new(RATE);
+        cost(scene, RATE, || {
+            for hop in hops() {
+                transform.push(hop);
+                transform.run();
+            }
+        })
+    };
+    let listen = |judges: bool| {
+        let mut listener = Box::new(Listener::new(RATE));
+        cost(scene, RATE, || {
+            for hop in hops() {
+                _ = black_box(if judges { listener.push(hop, &models.full.judge) } else { listener.describe(hop) });
+            }
+        })
+    };
+    let peers: Vec<_> = peers.iter().map(|peer| peer.split_once('=').context("give NAME=COMMAND")).collect::<Result<_>>()?;
+    peers.iter().try_for_each(|(name, command)| peer_cost(command, &wav).map(drop).context(name.to_string()))?;
+    let peer_runs: Vec<_> = peers.iter().map(|(_, command)| || peer_cost(command, &wav).expect("it ran before")).collect();
+    let own: [&dyn Fn() -> f64; 5] = [
+        &transform,
+        &|| listen(false),
+        &|| listen(true),
+        &|| whole(scene, &[], RATE, Settings::default()),
+        &|| cost(scene, RATE, || _ = locate.run()),
+    ];
+    let costs = best_of_turns(&own.into_iter().chain(peer_runs.iter().map(|run| run as _)).collect::<Vec<_>>());
+    let (total, mut before) = (costs[3], 0.0);
+    println!("Analysis at 48 kHz: {total:.5} CPU seconds per second");
+    for (stage, &so_far) in ["bare transform", "cross-spectra and features", "judge", "tracker and input"].iter().zip(&costs) {
+        println!("  {stage:28} {:.5}  {:3.0}%", so_far - before, 100.0 * (so_far - before) / total);
+        before = so_far;
+    }
+    println!("ormia locate, float WAV to CSV: {:.0} times real time", 1.0 / costs[4]);
+    for ((name, _), cost) in peers.iter().zip(&costs[own.len()..]) {
+        println!("{name}: {cost:.5}, {:.2} times Ormia's", cost / total);
+    }
+    Ok(())
+}
+
+pub fn conditions() {
+    let [(two, _), (two_at_96, _), (two_at_192, _), (two_at_44, _), (four, spots)] =
+        [(2, RATE), (2, 96_000), (2, 192_000), (2, 44_100), (4, RATE)].map(|(count, rate)| talkers(count, rate));
+    let (silence, usual) = (vec![Frame::default(); SECONDS * RATE as usize], Settings::default());
+    let cases: [(&str, &dyn Fn() -> f64); 9] = [
+        ("48 kHz", &|| whole(&two, &[], RATE, usual)),
+        ("44.1 kHz", &|| whole(&two_at_44, &[], 44_100, usual)),
+        ("96 kHz", &|| whole(&two_at_96, &[], 96_000, usual)),
+        ("192 kHz", &|| whole(&two_at_192, &[], 192_000, usual)),
+        ("silence", &|| whole(black_box(&silence), &[], RATE, usual)),
+        ("A-format", &|| whole(&two, &[], RATE, Settings { format: Format::AFormat, ..usual })),
+        ("phase model", &|| whole(&two, &[], RATE, Settings { model: Model::Phase, ..usual })),
+        ("four talkers", &|| whole(&four, &[], RATE, usual)),
+        ("four talkers, four spots", &|| whole(&four, &spots, RATE, usual)),
+    ];
+    let costs = best_of_turns(&cases.map(|(_, run)| run));
+    println!("Two synthetic talkers, unless stated:");
+    for ((name, _), cost) in cases.iter().zip(&costs) {
+        println!("  {name:28} {cost:.5}  {:.2} times the first", cost / costs[0]);
+    }
+}

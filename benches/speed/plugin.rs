@@ -1,0 +1,72 @@
+//! The built plugin in a CLAP host that runs in real time.
+
+use std::{fs, path::Path, time::Duration};
+
+use anyhow::{Result, ensure};
+use ormia::{
+    audio::AudioFile,
+    demo::synth::{panned, voice},
+};
+use ormia_core::{Direction, Frame};
+
+use crate::support::{Host, RATE, SECOND, resident_mb};
+
+const MIDI: (&str, &str) = ("MIDI Send", "On");
+
+pub fn memory(scene: &[Frame]) {
+    const INSTANCES: usize = 16;
+    let start = |_| {
+        let mut host = Host::offline(&[MIDI]);
+        // Long enough to touch all of every ring.
+        scene.chunks(SECOND / 10).take(30).for_each(|block| drop(host.play(block)));
+        host
+    };
+    let (_first, before_mb) = (start(0), resident_mb());
+    let _hosts: Vec<_> = (0..INSTANCES).map(start).collect();
+    println!("Memory with the editor closed: {:.1} MB an instance", (resident_mb() - before_mb) / INSTANCES as f64);
+}
+
+pub fn callback(scene: &[Frame]) {
+    const BLOCK: usize = 64;
+    let mut host = Host::in_real_time(&[MIDI]);
+    host.blocks = vec![BLOCK];
+    let mut durations = host.play(&scene[..scene.len().min(10 * SECOND)]).durations;
+    durations.sort();
+    let block = Duration::from_secs(BLOCK as u64) / RATE;
+    let [median, slow] = [50, 99].map(|percent| 100.0 * durations[durations.len() * percent / 100].div_duration_f64(block));
+    println!("Audio callback, as a share of a {BLOCK}-sample block: median {median:.2}%, 99th percentile {slow:.2}%");
+}
+
+/// From the first sample within 20 dB of a sound's peak to a controller within 10°. Each sound has a new direction.
+pub fn reaction(speech: Option<&Path>) -> Result<()> {
+    let (mut rate, mut sounds) = (RATE, Vec::from_iter((0..40).map(|seed| voice(seed, RATE, 0.3))));
+    if let Some(folder) = speech {
+        sounds.clear();
+        for entry in fs::read_dir(folder)? {
+            let mut file = AudioFile::open(&entry?.path())?;
+            if file.header.channels == 1 && (sounds.is_empty() || file.header.sample_rate_hz == rate) {
+                rate = file.header.sample_rate_hz;
+                sounds.push(file.read_to_end()?);
+            }
+        }
+    }
+    ensure!(!sounds.is_empty(), "there is no mono speech in the folder");
+    let mut host = Host::in_real_time(&[MIDI]);
+    host.activate(rate);
+    host.blocks = vec![256 * rate as usize / SECOND];
+    let mut delays_ms = Vec::new();
+    for (index, sound) in sounds.iter().take(40).enumerate() {
+        let peak = sound.iter().fold(0f32, |peak, sample| peak.max(sample.abs()));
+        let sound = &sound[sound.iter().position(|sample| sample.abs() >= 0.1 * peak).unwrap_or(0)..];
+        let (truth, pause) = (Direction::from_degrees(137.5 * index as f32, 20.0), rate as usize / 4 + 97 * index);
+        let audio = [vec![[0.0; 4]; pause], panned(&sound[..sound.len().min(rate as usize / 3)], rate, |_| truth)].concat();
+        let arrival = host.play(&audio).directions(0).into_iter().find(|(_, found)| found.angle_deg(truth) < 10.0);
+        // An event leaves with the end of its block.
+        let left_at = |(sample, _): (usize, _)| (sample + 1).next_multiple_of(host.blocks[0]);
+        delays_ms.push(arrival.map_or(f64::INFINITY, |event| (left_at(event) - pause) as f64 * 1e3 / f64::from(rate)));
+    }
+    delays_ms.sort_by(f64::total_cmp);
+    let (count, worst) = (delays_ms.len(), delays_ms[delays_ms.len() - 1]);
+    println!("Reaction over {count} onsets: median {:.0} ms, worst {worst:.0} ms", delays_ms[count / 2]);
+    Ok(())
+}

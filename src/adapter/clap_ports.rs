@@ -1,0 +1,152 @@
+//! CLAP's audio ports: an ambisonic main port of any order, and a side chain of any width or none.
+
+use std::{
+    ffi::{CStr, c_char, c_void},
+    ptr,
+    sync::atomic::Ordering::Relaxed,
+};
+
+use clap_sys::{
+    ext::{ambisonic::*, audio_ports::*, audio_ports_config::*},
+    id::{CLAP_INVALID_ID, clap_id},
+    plugin::clap_plugin,
+};
+use nice_plug::prelude::NonZeroU32;
+
+use super::{SIDE_CHAIN_NAME, clap::Instance};
+use crate::LAYOUTS;
+
+const ORDERS: u32 = 7;
+const SIDE_CHAINS: [u32; 5] = [4, 3, 2, 1, 0];
+/// Stereo and mono are offered last, so that a narrow track gets a message and not a failure to load.
+const CONFIGS: u32 = ORDERS * SIDE_CHAINS.len() as u32 + 2;
+const SIDE_CHAIN_ID: clap_id = 2;
+
+static PORTS: clap_plugin_audio_ports = clap_plugin_audio_ports { count: Some(port_count), get: Some(get_port) };
+static PORTS_CONFIG: clap_plugin_audio_ports_config =
+    clap_plugin_audio_ports_config { count: Some(config_count), get: Some(get_config), select: Some(select_config) };
+static AMBISONIC: clap_plugin_ambisonic =
+    clap_plugin_ambisonic { is_config_supported: Some(is_ambix), get_config: Some(get_convention) };
+
+pub fn extension(id: &CStr) -> Option<*const c_void> {
+    let known: [(&CStr, *const c_void); 4] = [
+        (CLAP_EXT_AUDIO_PORTS, ptr::from_ref(&PORTS).cast()),
+        (CLAP_EXT_AUDIO_PORTS_CONFIG, ptr::from_ref(&PORTS_CONFIG).cast()),
+        (CLAP_EXT_AMBISONIC, ptr::from_ref(&AMBISONIC).cast()),
+        (CLAP_EXT_AMBISONIC_COMPAT, ptr::from_ref(&AMBISONIC).cast()),
+    ];
+    known.into_iter().find(|(name, _)| *name == id).map(|(_, extension)| extension)
+}
+
+/// The widths of the main port and of the side chain.
+fn widths(config: u32) -> Option<(u32, u32)> {
+    let (order, side_chain) = (config / SIDE_CHAINS.len() as u32 + 1, SIDE_CHAINS[config as usize % SIDE_CHAINS.len()]);
+    (config < CONFIGS).then(|| if order <= ORDERS { ((order + 1).pow(2), side_chain) } else { (CONFIGS - config, 0) })
+}
+
+fn port_type(channels: u32, is_main: bool) -> *const c_char {
+    match channels {
+        1 => CLAP_PORT_MONO.as_ptr(),
+        2 => CLAP_PORT_STEREO.as_ptr(),
+        _ if is_main => CLAP_PORT_AMBISONIC.as_ptr(),
+        _ => ptr::null(),
+    }
+}
+
+fn c_name<const N: usize>(name: &str) -> [c_char; N] {
+    std::array::from_fn(|index| name.as_bytes().get(index).map_or(0, |&byte| byte as c_char))
+}
+
+unsafe extern "C" fn port_count(plugin: *const clap_plugin, is_input: bool) -> u32 {
+    // SAFETY: hosts pass their plugin.
+    1 + u32::from(is_input && unsafe { Instance::of(plugin) }.spots.load(Relaxed) > 0)
+}
+
+unsafe extern "C" fn get_port(
+    plugin: *const clap_plugin,
+    index: u32,
+    is_input: bool,
+    info: *mut clap_audio_port_info,
+) -> bool {
+    // SAFETY: hosts pass their plugin and room for the answer. The framework has this extension.
+    unsafe {
+        let instance = Instance::of(plugin);
+        let inner = &*instance.inner_extension(CLAP_EXT_AUDIO_PORTS).cast::<clap_plugin_audio_ports>();
+        if index >= port_count(plugin, is_input) || !inner.get.is_some_and(|get| get(plugin, 0, is_input, info)) {
+            return false;
+        }
+        let info = &mut *info;
+        if index == 1 {
+            (info.id, info.name, info.flags) = (SIDE_CHAIN_ID, c_name(SIDE_CHAIN_NAME), 0);
+            (info.channel_count, info.in_place_pair) = (instance.spots.load(Relaxed), CLAP_INVALID_ID);
+        }
+        info.port_type = port_type(info.channel_count, index == 0);
+    }
+    true
+}
+
+extern "C" fn config_count(_: *const clap_plugin) -> u32 {
+    CONFIGS
+}
+
+unsafe extern "C" fn get_config(_: *const clap_plugin, index: u32, config: *mut clap_audio_ports_config) -> bool {
+    let Some((channels, spots)) = widths(index).filter(|_| !config.is_null()) else { return false };
+    let name = match channels {
+        1 => "Mono".into(),
+        2 => "Stereo".into(),
+        _ => format!("Order {} ambisonics, {spots} spot{}", channels.isqrt() - 1, if spots == 1 { "" } else { "s" }),
+    };
+    let answer = clap_audio_ports_config {
+        id: index,
+        name: c_name(&name),
+        input_port_count: 1 + u32::from(spots > 0),
+        output_port_count: 1,
+        has_main_input: true,
+        main_input_channel_count: channels,
+        main_input_port_type: port_type(channels, true),
+        has_main_output: true,
+        main_output_channel_count: channels,
+        main_output_port_type: port_type(channels, true),
+    };
+    // SAFETY: hosts pass room for the answer.
+    unsafe { config.write(answer) };
+    true
+}
+
+unsafe extern "C" fn select_config(plugin: *const clap_plugin, id: clap_id) -> bool {
+    let Some((channels, spots)) = widths(id) else { return false };
+    let layout = LAYOUTS.iter().position(|layout| layout.main_input_channels == NonZeroU32::new(channels));
+    // SAFETY: hosts pass their plugin. The framework has this extension, and numbers its layouts in order.
+    unsafe {
+        let instance = Instance::of(plugin);
+        instance.spots.store(spots, Relaxed);
+        let inner = &*instance.inner_extension(CLAP_EXT_AUDIO_PORTS_CONFIG).cast::<clap_plugin_audio_ports_config>();
+        inner.select.zip(layout).is_some_and(|(select, layout)| select(plugin, layout as clap_id))
+    }
+}
+
+unsafe extern "C" fn is_ambix(_: *const clap_plugin, config: *const clap_ambisonic_config) -> bool {
+    // SAFETY: hosts pass a valid configuration.
+    let config = unsafe { config.as_ref() };
+    config.is_some_and(|config| {
+        config.ordering == CLAP_AMBISONIC_ORDERING_ACN && config.normalization == CLAP_AMBISONIC_NORMALIZATION_SN3D
+    })
+}
+
+unsafe extern "C" fn get_convention(
+    _: *const clap_plugin,
+    _is_input: bool,
+    port: u32,
+    config: *mut clap_ambisonic_config,
+) -> bool {
+    let is_main = port == 0 && !config.is_null();
+    if is_main {
+        let ambix = clap_ambisonic_config {
+            ordering: CLAP_AMBISONIC_ORDERING_ACN,
+            normalization: CLAP_AMBISONIC_NORMALIZATION_SN3D,
+        };
+        // SAFETY: hosts pass room for the answer.
+        unsafe { config.write(ambix) };
+    }
+    is_main
+}

@@ -1,0 +1,113 @@
+//! The VST3 entry points, and a factory with one class.
+#![allow(non_snake_case)]
+
+use std::{ffi::c_void, ptr, sync::Mutex};
+
+use nice_plug::wrapper::{setup_logger, vst3::PluginInfo};
+use vst3::{Class, ComPtr, ComRef, ComWrapper, Steinberg::*};
+
+use super::vst3::Component;
+use crate::{Ormia, shared::lock};
+
+struct Factory {
+    info: PluginInfo,
+    /// On Linux, hosts may offer their run loop here.
+    host_context: Mutex<Option<ComPtr<FUnknown>>>,
+}
+
+impl Class for Factory {
+    type Interfaces = (IPluginFactory, IPluginFactory2, IPluginFactory3);
+}
+
+/// # Safety
+///
+/// `place` is null or has room for a `T`.
+unsafe fn answer<T>(index: int32, place: *mut T, value: T) -> tresult {
+    if index != 0 || place.is_null() {
+        return kInvalidArgument;
+    }
+    // SAFETY: as the caller vouches.
+    unsafe { place.write(value) };
+    kResultOk
+}
+
+impl IPluginFactoryTrait for Factory {
+    unsafe fn getFactoryInfo(&self, info: *mut PFactoryInfo) -> tresult {
+        // SAFETY: hosts pass room for the answer.
+        unsafe { answer(0, info, self.info.create_factory_info()) }
+    }
+
+    unsafe fn countClasses(&self) -> int32 {
+        1
+    }
+
+    unsafe fn getClassInfo(&self, index: int32, info: *mut PClassInfo) -> tresult {
+        // SAFETY: hosts pass room for the answer.
+        unsafe { answer(index, info, self.info.create_class_info()) }
+    }
+
+    unsafe fn createInstance(&self, class: FIDString, interface: FIDString, object: *mut *mut c_void) -> tresult {
+        // SAFETY: a class ID is 16 bytes.
+        if interface.is_null()
+            || object.is_null()
+            || unsafe { class.cast::<[u8; 16]>().as_ref() } != Some(self.info.cid)
+        {
+            return kInvalidArgument;
+        }
+        let component = ComWrapper::new(Component::new(lock(&self.host_context).as_ref().map(ComPtr::as_com_ref)));
+        component.as_com_ref::<FUnknown>().map_or(kInternalError, |unknown| {
+            // SAFETY: the component is alive, and a successful query takes a reference of its own.
+            unsafe { ((*(*unknown.as_ptr()).vtbl).queryInterface)(unknown.as_ptr(), interface.cast(), object) }
+        })
+    }
+}
+
+impl IPluginFactory2Trait for Factory {
+    unsafe fn getClassInfo2(&self, index: int32, info: *mut PClassInfo2) -> tresult {
+        // SAFETY: hosts pass room for the answer.
+        unsafe { answer(index, info, self.info.create_class_info_2()) }
+    }
+}
+
+impl IPluginFactory3Trait for Factory {
+    unsafe fn getClassInfoUnicode(&self, index: int32, info: *mut PClassInfoW) -> tresult {
+        // SAFETY: hosts pass room for the answer.
+        unsafe { answer(index, info, self.info.create_class_info_unicode()) }
+    }
+
+    unsafe fn setHostContext(&self, context: *mut FUnknown) -> tresult {
+        // SAFETY: the context is null or the host's.
+        *lock(&self.host_context) = unsafe { ComRef::from_raw(context) }.map(|context| context.to_com_ptr());
+        kResultOk
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn GetPluginFactory() -> *mut c_void {
+    setup_logger::<Ormia>();
+    let factory = ComWrapper::new(Factory { info: PluginInfo::for_plugin::<Ormia>(), host_context: Mutex::default() });
+    factory.to_com_ptr::<IPluginFactory>().map_or(ptr::null_mut(), |factory| factory.into_raw().cast())
+}
+
+/// Hosts require a pair of these on each platform. Nothing needs doing in them.
+macro_rules! module_hooks {
+    ($($system:literal: $enter:ident($($handle:ty)?), $leave:ident;)*) => {$(
+        #[cfg(target_os = $system)]
+        #[unsafe(no_mangle)]
+        extern "system" fn $enter($(_: $handle)?) -> bool {
+            true
+        }
+
+        #[cfg(target_os = $system)]
+        #[unsafe(no_mangle)]
+        extern "system" fn $leave() -> bool {
+            true
+        }
+    )*};
+}
+
+module_hooks! {
+    "linux": ModuleEntry(*mut c_void), ModuleExit;
+    "macos": bundleEntry(*mut c_void), bundleExit;
+    "windows": InitDll(), ExitDll;
+}

@@ -1,0 +1,76 @@
+//! The top bar: the format and mounting in use, what looks wrong with the input, and its meters.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use egui::{Align, Layout, Rect, RichText, Sense, Stroke, Ui, vec2};
+use nice_plug::prelude::*;
+use ormia_core::{Format, Frame};
+
+use super::{
+    Model,
+    controls::set,
+    theme::{self, ACCENT, TEXT, WARNING},
+};
+use crate::params::FormatChoice;
+
+const METER_RANGE_DB: f32 = 72.0;
+
+pub fn show(ui: &mut Ui, model: Model) {
+    let (params, latest) = (&model.shared.params, &model.history.latest);
+    ui.horizontal_centered(|ui| {
+        let (logo, _) = ui.allocate_exact_size(vec2(22.0, 22.0), Sense::hover());
+        ui.painter().circle_stroke(logo.center(), 9.0, Stroke::new(2.0, TEXT));
+        ui.painter().circle(logo.center() + vec2(6.4, -6.4), 4.5, ACCENT, Stroke::new(2.0, theme::PANEL));
+        ui.label(RichText::new("ORMIA").size(18.0).extra_letter_spacing(3.0));
+        ui.add_space(14.0);
+        let orientation = params.settings().orientation;
+        let turned = if [orientation.yaw_deg, orientation.pitch_deg, orientation.roll_deg] == [0.0; 3] {
+            ""
+        } else {
+            " · Turned"
+        };
+        ui.label(format!("{} · {}{turned}", params.format, params.microphone.mounting)).on_hover_text(
+            "The format and mounting in use, set under Input. Mounting cannot be detected, so check it.",
+        );
+        ui.add_space(14.0);
+        notice(ui, model);
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            let peaks = if model.history.is_live { latest.peaks } else { Default::default() };
+            meters(ui, "In", &peaks[0]);
+            if latest.estimate.spots.iter().any(|spot| spot.connected) {
+                meters(ui, "Spots", &peaks[1]);
+            }
+        });
+    });
+}
+
+fn notice(ui: &mut Ui, Model { shared, history, setter }: Model) {
+    let (notices, format) = (history.latest.notices, &shared.params.format);
+    if let Some(better) = notices.better_format.filter(|&better| better != format.value().into()) {
+        ui.colored_label(WARNING, format!("⚠ The signal looks like {}.", better.name()));
+        if ui.button(format!("Use {}", better.name())).clicked() {
+            let choices = (0..FormatChoice::variants().len()).map(FormatChoice::from_index);
+            choices.filter(|&choice| Format::from(choice) == better).for_each(|choice| set(setter, format, choice));
+        }
+    } else if notices.no_height {
+        ui.colored_label(WARNING, "⚠ The Z channel is empty: there is no height.");
+    } else if shared.faults.load(Relaxed) > 0 {
+        ui.colored_label(WARNING, "⚠ The analysis hit a fault and started again.");
+    }
+}
+
+fn meters(ui: &mut Ui, name: &str, peaks: &Frame) {
+    let (rect, response) = ui.allocate_exact_size(vec2(84.0, 26.0), Sense::hover());
+    for (channel, peak) in peaks.iter().enumerate() {
+        let bar = Rect::from_min_size(rect.min + vec2(0.0, 7.0 * channel as f32), vec2(rect.width(), 5.0));
+        let filled = (1.0 + util::gain_to_db(*peak) / METER_RANGE_DB).clamp(0.0, 1.0);
+        ui.painter().rect_filled(bar, 1.0, theme::BACKGROUND);
+        ui.painter().rect_filled(
+            bar.with_max_x(bar.left() + filled * bar.width()),
+            1.0,
+            if *peak >= 1.0 { WARNING } else { ACCENT },
+        );
+    }
+    response.on_hover_text(format!("Peaks of channels 1 to 4, from −{METER_RANGE_DB} to 0 dBFS"));
+    ui.label(RichText::new(name).small().weak());
+}

@@ -1,0 +1,128 @@
+//! The settings, in tabs.
+
+mod pass;
+mod send;
+mod spots;
+
+use egui::{ScrollArea, Ui};
+use ormia_core::control::SLOTS;
+
+use self::pass::PassPanel;
+use super::{Model, controls::Form};
+use crate::params::{FollowChoice, FormatChoice, ModelChoice, OrmiaParams};
+
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+enum Tab {
+    #[default]
+    Input,
+    Slots,
+    Send,
+    Record,
+    Spots,
+}
+
+#[derive(Default)]
+pub struct Panels {
+    tab: Tab,
+    slot: usize,
+    spot: usize,
+    pass: PassPanel,
+}
+
+impl Panels {
+    pub fn show(&mut self, ui: &mut Ui, model: Model) {
+        ui.horizontal(|ui| {
+            for tab in [Tab::Input, Tab::Slots, Tab::Send, Tab::Record, Tab::Spots] {
+                ui.selectable_value(&mut self.tab, tab, format!("{tab:?}"));
+            }
+        });
+        ui.separator();
+        ScrollArea::vertical().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| {
+            let form = &mut Form { ui, setter: model.setter };
+            match self.tab {
+                Tab::Input => input(form, &model.shared.params),
+                Tab::Slots => slots(form, model, &mut self.slot),
+                Tab::Send => send::show(form, model),
+                Tab::Record => self.pass.show(form, model),
+                Tab::Spots => spots::show(form, model, &mut self.spot),
+            }
+        });
+    }
+}
+
+fn input(form: &mut Form, params: &OrmiaParams) {
+    let microphone = &params.microphone;
+    form.heading("Microphone");
+    form.menu(
+        "Format",
+        &params.format,
+        "The channel order and scaling of the track. A wrong one gives confident, wrong angles.",
+    );
+    if params.format.value() == FormatChoice::AFormat {
+        form.slider(
+            "Capsule radius",
+            &microphone.capsule_radius_mm,
+            "Each capsule's distance from the centre. Set 0 if the spacing is already corrected.",
+        );
+        form.note("Channels: front-left-up, front-right-down, back-left-down, back-right-up.");
+    }
+    form.menu(
+        "Mounting",
+        &microphone.mounting,
+        "Upside down: hanging, and facing forwards. End-fire: its top points forwards, and its front down.",
+    );
+    form.slider("Yaw", &microphone.yaw_deg, "How far the microphone was turned to the left");
+    form.slider("Pitch", &microphone.pitch_deg, "How far its front was tilted up");
+    form.slider("Roll", &microphone.roll_deg, "How far its left side was raised");
+    form.heading("Analysis");
+    form.menu("Model", &params.model, "Full tracks up to four sources. Phase is the published reference method.");
+    if params.model.value() == ModelChoice::Phase {
+        form.warning("Phase finds little more than the octant of one source. Use it only to compare.");
+    }
+    form.slider("Response", &params.response, "From fast, which follows movement soonest, to steady");
+    form.slider("Sensitivity", &params.sensitivity, "Higher finds fainter sources, and more false ones");
+    form.slider("Sources", &params.sources, "The most sources to show at once");
+    form.slider("Low limit", &params.low_hz, "Sound below this frequency is ignored");
+    form.slider("High limit", &params.high_hz, "Sound above this frequency is ignored");
+    form.heading("Plugin");
+    form.switch("Bypass", &params.bypass, "Pass the audio untouched, and send nothing");
+}
+
+fn slots(form: &mut Form, Model { shared, history, .. }: Model, chosen: &mut usize) {
+    form.heading("What each slot follows");
+    form.picker("Slot", SLOTS, chosen);
+    let (slot, mapping) = (&shared.params.slots[*chosen], &shared.params.mapping);
+    if history.latest.estimate.spots[*chosen].connected {
+        form.note(format!("Spot {} owns this slot.", *chosen + 1));
+    } else {
+        form.menu("Follows", &slot.follow, "Dominant: the source that stands out. Next free: one that no other slot has. Region: whatever sounds there.");
+        if slot.follow.value() == FollowChoice::Region {
+            form.slider("Azimuth", &slot.region_azimuth_deg, "The middle of the region");
+            form.slider("Elevation", &slot.region_elevation_deg, "The middle of the region");
+            form.slider("Radius", &slot.region_radius_deg, "How far from its middle a source may be");
+        }
+    }
+    form.number("MIDI channel", &slot.midi_channel, "The channel of this slot's control changes");
+    form.number("OSC index", &slot.osc_index, "The object, encoder input or REAPER track that this slot moves, from 1");
+    form.note(history.latest.controls[*chosen].map_or("It has no direction to send yet.".into(), |control| {
+        let (azimuth, elevation) = (control.direction.azimuth_deg(), control.direction.elevation_deg());
+        format!(
+            "{} azimuth {azimuth:.1}°, elevation {elevation:.1}°.",
+            if control.track.is_some() { "Following at" } else { "Holding" }
+        )
+    }));
+    form.heading("Mapping, for all slots");
+    form.slider("Smoothing", &mapping.smoothing_ms, "The time constant of a glide along the sphere");
+    form.slider("Offset", &mapping.offset_deg, "Added to every azimuth that is sent");
+    form.switch("Mirror", &mapping.mirror, "Swap left and right in what is sent");
+    form.menu(
+        "Scaling",
+        &mapping.scaling,
+        "How angles map to a panner's parameters, in MIDI, automation, files and REAPER's OSC",
+    );
+    form.slider(
+        "Look-ahead",
+        &mapping.lookahead_ms,
+        "Delays the audio, so that a panner is in place when a sound starts. The host is told of the latency.",
+    );
+}

@@ -1,0 +1,70 @@
+use crate::{
+    editor::{
+        Model,
+        controls::{Form, set},
+        route_status::osc_problem,
+    },
+    params::{ADM_PORT, OscPreset},
+};
+
+const ICST_PORT: i32 = 50_001;
+const CUSTOM_HINT: &str = "An address, then its values. Separate messages with ;\n\
+    In the address, {n} is the slot's OSC index, and {n0} counts from 0.\n\
+    Values: azimuth, elevation, confidence, azimuth01, elevation01, front, left, right, up, n, n0, or a number.";
+
+pub fn show(form: &mut Form, Model { shared, .. }: Model) {
+    let (midi, osc) = (&shared.params.midi, &shared.params.osc);
+    form.heading("OSC");
+    form.switch("OSC Send", &osc.send, "Works with the editor closed, and is silent in a render");
+    let preset = form.menu("Preset", &osc.preset, "The messages that the receiver expects");
+    // A port that the user has typed is left alone.
+    if let Some(port) = preset.filter(|_| [ADM_PORT, ICST_PORT].contains(&osc.port.value())) {
+        set(form.setter, &osc.port, if port == OscPreset::Icst { ICST_PORT } else { ADM_PORT });
+    }
+    form.text("IP address", &osc.host, "127.0.0.1 is this computer");
+    form.number("Port", &osc.port, "The UDP port that the receiver listens on");
+    match osc.preset.value() {
+        OscPreset::Custom => form.text("Message", &osc.custom, CUSTOM_HINT),
+        OscPreset::Reaper => {
+            form.number(
+                "Effect",
+                &osc.reaper_fx,
+                "The panner's place in its track's chain, from 1. The slot's OSC index is the track.",
+            );
+            form.number("Azimuth param.", &osc.reaper_azimuth, "The number of the panner's azimuth parameter, from 1");
+            form.number(
+                "Elevation param.",
+                &osc.reaper_elevation,
+                "The number of the panner's elevation parameter, from 1",
+            );
+        }
+        OscPreset::StereoEncoder => form.note("StereoEncoder has one source, so only slot 1 is sent."),
+        _ => {}
+    }
+    if let Some(problem) = osc_problem(shared) {
+        form.warning(problem);
+    }
+    form.slider("Delay", &osc.delay_ms, "For hosts that process ahead of playback, which makes OSC early");
+
+    form.heading("MIDI");
+    form.switch(
+        "MIDI Send",
+        &midi.send,
+        "Control changes on the plugin's MIDI output. Works with the editor closed, and in renders.",
+    );
+    form.switch(
+        "14-bit",
+        &midi.fourteen_bit,
+        "Adds a fine controller, 32 above each one below 32. Seven bits step by 2.8°.",
+    );
+    form.number("Azimuth CC", &midi.azimuth, "The controller for azimuth");
+    form.number("Elevation CC", &midi.elevation, "The controller for elevation");
+    form.number("Confidence CC", &midi.confidence, "The controller for confidence, which is 0 while a slot holds");
+    let layout = shared.params.midi_layout();
+    if layout.fourteen_bit && layout.controllers.iter().any(|&controller| controller >= 32) {
+        form.warning("Controllers above 31 have no fine partner, and send 7 bits.");
+    }
+    if layout.has_clash() {
+        form.warning("Two values share a controller, and would overwrite each other.");
+    }
+}

@@ -1,0 +1,91 @@
+//! The bottom bar: what each control route is doing.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use egui::{Label, RichText, Sense, Stroke, Ui, vec2};
+
+use super::{
+    Model,
+    theme::{ACCENT, DIM, TEXT, WARNING},
+};
+use crate::{
+    routes::{OscTarget, RecorderState},
+    shared::{Shared, lock},
+};
+
+enum State {
+    Off,
+    Waiting(&'static str),
+    Active(String),
+    Trouble(&'static str),
+}
+
+/// Why OSC cannot be sent, if it cannot.
+pub fn osc_problem(shared: &Shared) -> Option<String> {
+    OscTarget::read(&shared.params)
+        .err()
+        .or_else(|| lock(&shared.osc_failure).clone().filter(|_| shared.params.osc.send.value()))
+}
+
+pub fn clock(seconds: f64) -> String {
+    let whole = seconds.max(0.0) as u64;
+    format!("{}:{:02}", whole / 60, whole % 60)
+}
+
+pub fn show(ui: &mut Ui, Model { shared, history, .. }: Model) {
+    let params = &shared.params;
+    let flow = |is_on: bool, exception: Option<State>, activity: String| match exception {
+        _ if !is_on => State::Off,
+        _ if params.bypass.value() => State::Waiting("bypassed"),
+        Some(state) => state,
+        None if !history.is_live || history.latest.controls.iter().all(Option::is_none) => State::Waiting("waiting"),
+        None => State::Active(activity),
+    };
+    let osc_exception = osc_problem(shared).map(|_| State::Trouble("bad address"));
+    let osc_exception = osc_exception
+        .or((history.is_live && shared.is_racing.load(Relaxed)).then_some(State::Waiting("silent in a render")));
+    let osc_target = OscTarget::read(params).map(|target| target.address.to_string()).unwrap_or_default();
+    let playback = (shared.host_driven_slots.load(Relaxed) != 0).then_some(State::Waiting("host is playing it back"));
+    let recorder = match shared.recorder.state() {
+        RecorderState::Empty => State::Off,
+        RecorderState::Armed => State::Waiting("armed"),
+        RecorderState::Recording { seconds } => State::Active(clock(seconds)),
+        RecorderState::Holding { .. } => State::Waiting("ready to save"),
+    };
+    let routes = [
+        ("MIDI", flow(params.midi.send.value(), None, "sending".into())),
+        ("OSC", flow(params.osc.send.value(), osc_exception, osc_target)),
+        ("Automation", flow(params.write_automation.value(), playback, "writing".into())),
+        ("Pass", recorder),
+    ];
+    ui.horizontal_centered(|ui| {
+        for (name, state) in routes {
+            // The lamp's shape and the words say the same as its colour.
+            let (colour, is_lit, words) = match state {
+                State::Off => (DIM, false, "off".into()),
+                State::Waiting(words) => (ACCENT, false, words.into()),
+                State::Active(words) => (ACCENT, true, words),
+                State::Trouble(words) => (WARNING, true, words.into()),
+            };
+            let (lamp, _) = ui.allocate_exact_size(vec2(10.0, 10.0), Sense::hover());
+            ui.painter().circle(
+                lamp.center(),
+                4.0,
+                if is_lit { colour } else { egui::Color32::TRANSPARENT },
+                Stroke::new(1.5, colour),
+            );
+            ui.add(
+                Label::new(RichText::new(format!("{name}: {words}")).color(if colour == ACCENT {
+                    TEXT
+                } else {
+                    colour
+                }))
+                .truncate(),
+            );
+            ui.add_space(16.0);
+        }
+        if params.mapping.lookahead_ms.value() > 0 {
+            ui.weak(format!("Latency {}", params.mapping.lookahead_ms));
+        }
+    });
+}

@@ -1,0 +1,180 @@
+//! The middle of the editor: the scene, its views, the list of sources, and what can be done with one.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use egui::{Align, Align2, Layout, Rect, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo, vec2};
+use ormia_core::SAMPLE_RATES_HZ;
+
+use super::{
+    Model,
+    controls::set,
+    history::{Identity, Mark},
+    projection::{Camera, Projection},
+    scene::{self, MARKER_RADIUS},
+    theme::{self, DIM, TEXT},
+};
+use crate::params::FollowChoice;
+
+const VIEWS: [(&str, Option<Camera>, &str); 5] = [
+    ("3D", Some(Camera::SHOULDER), "Over the listener's shoulder. Drag the sphere to turn it."),
+    ("Top", Some(Camera::TOP), "From above, with the front at the top"),
+    ("Front", Some(Camera::FRONT), "Facing the front, as the listener does"),
+    ("Side", Some(Camera::SIDE), "From the listener's right"),
+    ("Map", None, "Equirectangular, to match 360° video"),
+];
+const CARD: egui::Vec2 = vec2(124.0, 38.0);
+/// −100 dBFS, where the analyser stops listening.
+const SILENCE: f32 = 1e-5;
+
+pub struct Stage {
+    /// `None` shows the map.
+    camera: Option<Camera>,
+    /// It stays selected, at its last place, when it pauses.
+    selected: Option<Mark>,
+}
+
+impl Default for Stage {
+    fn default() -> Self {
+        Self { camera: Some(Camera::SHOULDER), selected: None }
+    }
+}
+
+impl Stage {
+    pub fn show(&mut self, ui: &mut Ui, model: Model) {
+        let marks: Vec<Mark> = model.history.current().collect();
+        self.selected = self
+            .selected
+            .map(|selected| marks.iter().copied().find(|mark| mark.identity == selected.identity).unwrap_or(selected));
+        ui.horizontal(|ui| {
+            for (name, camera, hint) in VIEWS {
+                if ui.selectable_label(self.camera == camera, name).on_hover_text(hint).clicked() {
+                    self.camera = camera;
+                }
+            }
+        });
+        let (room, footer) = ui.available_rect_before_wrap().split_top_bottom_at_y(ui.max_rect().bottom() - 24.0);
+        // The list takes the side that the view leaves free.
+        let (list, view) = match self.camera {
+            Some(_) => room.split_left_right_at_x(room.left() + CARD.x),
+            None => room.split_top_bottom_at_y(
+                room.top() + CARD.y * (marks.len() as f32 * CARD.x / room.width()).ceil().max(1.0),
+            ),
+        };
+        self.view(ui, view, &marks, model);
+        let per_row = (list.width() / CARD.x + 0.01).max(1.0) as usize;
+        for (index, mark) in marks.iter().enumerate() {
+            let corner = list.min + vec2((index % per_row) as f32, (index / per_row) as f32) * CARD;
+            self.card(ui, Rect::from_min_size(corner, CARD), mark);
+        }
+        let layout = Layout::left_to_right(Align::Center);
+        ui.scope_builder(UiBuilder::new().max_rect(footer).layout(layout), |ui| {
+            self.footer(ui, model, marks.iter().any(|mark| mark.confidence > 0.0))
+        });
+    }
+
+    fn view(&mut self, ui: &mut Ui, rect: Rect, marks: &[Mark], model: Model) {
+        let response = ui.allocate_rect(rect, Sense::click_and_drag());
+        response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Scene"));
+        if let Some(camera) = &mut self.camera {
+            camera.drag(response.drag_delta());
+            if response.double_clicked() {
+                *camera = Camera::SHOULDER;
+            }
+        }
+        let projection = Projection::fit(self.camera, rect);
+        if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.clicked()) {
+            let distance = |mark: &Mark| projection.place(mark.direction.vector()).0.distance(pointer);
+            self.selected = marks
+                .iter()
+                .copied()
+                .filter(|mark| distance(mark) < 2.0 * MARKER_RADIUS)
+                .min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        }
+        scene::paint(ui.painter(), projection, model, self.selected.map(|mark| mark.identity));
+    }
+
+    fn card(&mut self, ui: &mut Ui, rect: Rect, mark: &Mark) {
+        let response = ui.interact(rect, ui.scope_id().with(mark.identity.name()), Sense::click());
+        let angles = format!(
+            "{:.0}°  {:.0}°",
+            mark.direction.azimuth_deg().round() + 0.0,
+            mark.direction.elevation_deg().round() + 0.0
+        );
+        let detail = if mark.confidence > 0.0 {
+            format!("{:.0}%   {:.0} dB", 100.0 * mark.confidence, mark.level_db)
+        } else {
+            "holding".into()
+        };
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("{}: {angles}", mark.identity.name())));
+        if response.hovered() || self.selected.is_some_and(|selected| selected.identity == mark.identity) {
+            ui.painter().rect_filled(rect.shrink(1.0), 4.0, theme::CONTROL);
+        }
+        scene::badge(ui.painter(), rect.left_center() + vec2(17.0, 0.0), 10.0, mark.identity, mark.confidence > 0.0);
+        ui.painter().text(rect.left_center() + vec2(36.0, 1.0), Align2::LEFT_BOTTOM, angles, theme::font(14.0), TEXT);
+        ui.painter().text(rect.left_center() + vec2(36.0, 2.0), Align2::LEFT_TOP, detail, theme::font(11.0), DIM);
+        if response.on_hover_text("Azimuth and elevation, confidence and level. Click to select.").clicked() {
+            self.selected = Some(*mark);
+        }
+    }
+
+    fn footer(&mut self, ui: &mut Ui, model: Model, has_sources: bool) {
+        let params = &model.shared.params;
+        let Some(Mark { identity, direction, .. }) = self.selected else {
+            match (!has_sources).then(|| why_nothing_shows(model)) {
+                Some((reason, is_fault)) => {
+                    ui.label(RichText::new(reason).color(if is_fault { theme::WARNING } else { TEXT }))
+                }
+                None => ui.weak("Click a source to bind a slot to it."),
+            };
+            return;
+        };
+        ui.label(RichText::new(identity.name()).color(identity.colour()));
+        for (index, slot) in params.slots.iter().enumerate().filter(|_| matches!(identity, Identity::Track(_))) {
+            let button = egui::Button::new(format!("Slot {}", index + 1));
+            let response = ui
+                .add_enabled(!model.history.latest.estimate.spots[index].connected, button)
+                .on_disabled_hover_text("A spot owns this slot.");
+            if response
+                .on_hover_text("Bind this slot to whatever sounds here. The region is saved with the project.")
+                .clicked()
+            {
+                set(model.setter, &slot.region_azimuth_deg, direction.azimuth_deg());
+                set(model.setter, &slot.region_elevation_deg, direction.elevation_deg());
+                set(model.setter, &slot.follow, FollowChoice::Region);
+                self.selected = None;
+            }
+        }
+        if ui
+            .button("Make it the front")
+            .on_hover_text("Set the yaw so that this source is straight ahead, as for a camera.")
+            .clicked()
+        {
+            set(model.setter, &params.microphone.yaw_deg, params.settings().orientation.yaw_to_face(direction));
+            self.selected = None;
+        }
+    }
+}
+
+/// The reason, and whether the user has to act on it.
+fn why_nothing_shows(Model { shared, history, .. }: Model) -> (String, bool) {
+    let (channels, rate_hz) = (shared.channels.load(Relaxed), shared.sample_rate_hz.load(Relaxed));
+    let heard = history.latest.peaks[0].map(|peak| peak > SILENCE);
+    match channels {
+        1..4 => (
+            format!(
+                "This track has {channels} channel{}. Ormia needs 4 or more.",
+                if channels == 1 { "" } else { "s" }
+            ),
+            true,
+        ),
+        4.. if !SAMPLE_RATES_HZ.contains(&rate_hz) => {
+            (format!("The sample rate is {rate_hz} Hz. Ormia needs 16 to 192 kHz."), true)
+        }
+        _ if !history.is_live => ("No audio is arriving. Start playback, or monitor the track.".into(), false),
+        _ if !heard.contains(&true) => ("The input is silent.".into(), false),
+        _ if heard[2..] == [false; 2] => {
+            ("Channels 3 and 4 are silent. Ormia needs all 4 channels of ambisonics.".into(), true)
+        }
+        _ => ("No directional sound. Raise Sensitivity to find fainter sources.".into(), false),
+    }
+}

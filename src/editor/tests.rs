@@ -1,0 +1,340 @@
+//! The editor, driven as a user would, on a running analysis.
+
+use std::{collections::HashSet, sync::Mutex};
+
+use egui::{Event, Key, Modifiers, PointerButton, Pos2, Role};
+use egui_kittest::{
+    Harness,
+    kittest::{NodeT, Queryable},
+};
+use nice_plug::{context::gui::GuiContextInner, prelude::*};
+use ormia::demo::synth::{diffuse, panned, voice};
+use ormia_core::{Direction, Format};
+
+use super::{Editor, *};
+use crate::{
+    analysis::{Config, Feed},
+    params::{FollowChoice, FormatChoice},
+};
+
+const RATE: u32 = 48_000;
+const TABS: [&str; 5] = ["Input", "Slots", "Send", "Record", "Spots"];
+
+/// Applies edits at once, and insists on whole gestures.
+#[derive(Default)]
+struct Host {
+    held: Mutex<HashSet<String>>,
+    edited: Mutex<HashSet<String>>,
+}
+
+// The editor only passes pointers to its own, living parameters.
+#[allow(clippy::undocumented_unsafe_blocks)]
+impl GuiContextInner for Host {
+    fn plugin_api(&self) -> PluginApi {
+        PluginApi::Clap
+    }
+
+    unsafe fn raw_begin_set_parameter(&self, param: ParamPtr) {
+        assert!(lock(&self.held).insert(unsafe { param.name() }.into()));
+    }
+
+    unsafe fn raw_set_parameter_normalized(&self, param: ParamPtr, normalized: f32) {
+        assert!(lock(&self.held).contains(unsafe { param.name() }));
+        if unsafe { param._internal_set_normalized_value(normalized) } {
+            lock(&self.edited).insert(unsafe { param.name() }.into());
+        }
+    }
+
+    unsafe fn raw_end_set_parameter(&self, param: ParamPtr) {
+        assert!(lock(&self.held).remove(unsafe { param.name() }));
+    }
+
+    fn get_state(&self) -> PluginState {
+        unreachable!("the editor edits parameters only")
+    }
+
+    fn set_state(&self, _: PluginState) {}
+
+    fn request_restart(&self) {}
+}
+
+struct Rig {
+    shared: Arc<Shared>,
+    host: Arc<Host>,
+    feed: Feed,
+    ui: Harness<'static, Editor>,
+}
+
+impl Rig {
+    fn open(size: Vec2) -> Self {
+        let (shared, host) = (Arc::new(Shared::new(None)), Arc::<Host>::default());
+        shared.channels.store(4, Relaxed);
+        shared.sample_rate_hz.store(RATE, Relaxed);
+        let (feed, context) = (Feed::start(&shared, RATE, 8 * RATE as usize, || {}).unwrap(), host.clone());
+        let show = move |ui: &mut Ui, editor: &mut Editor| editor.show(ui, &ParamSetter::new(&*context));
+        let builder = Harness::builder().with_size(size).with_step_dt(0.01);
+        let mut ui = builder.build_ui_state(show, Editor::new(shared.clone()));
+        let context = ui.ctx.clone();
+        ui.state_mut().open(&context);
+        ui.run_steps(2);
+        Self { shared, host, feed, ui }
+    }
+
+    /// Tall enough that no control has to be scrolled to.
+    fn new() -> Self {
+        Self::open(vec2(1080.0, 900.0))
+    }
+
+    fn settle(&mut self) {
+        self.ui.run_steps(3);
+        assert!(!self.ui.state().has_failed);
+    }
+
+    fn hear(&mut self, audio: &[ormia_core::Frame], spot: &[f32]) {
+        let mut bus = [0, 1, 2, 3].map(|channel| Vec::from_iter(audio.iter().map(|frame| frame[channel])));
+        let config = Config::read(&self.shared.params, true, true);
+        self.feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[spot][..usize::from(!spot.is_empty())], &config);
+        self.feed.analyse_now();
+        self.settle();
+    }
+
+    fn hear_talker(&mut self) {
+        self.hear(&panned(&voice(0, RATE, 0.5), RATE, |_| Direction::from_degrees(60.0, 10.0)), &[]);
+    }
+
+    fn press(&mut self, label: &str) {
+        self.ui.get_all_by_label(label).find(|node| node.accesskit_node().role() != Role::Label).expect(label).click();
+        self.settle();
+    }
+
+    fn choose(&mut self, menu: &str, choice: &str) {
+        self.press(menu);
+        self.ui.get_all_by_label(choice).next_back().unwrap().click();
+        self.settle();
+    }
+
+    fn type_in(&mut self, role: Role, label: &str, text: &str) {
+        self.ui.get_by_role_and_label(role, label).focus();
+        self.settle();
+        self.ui.key_press_modifiers(Modifiers::COMMAND, Key::A);
+        self.ui.event(Event::Text(text.into()));
+        self.ui.key_press(Key::Enter);
+        self.settle();
+    }
+
+    /// Presses at the first place, and lets go at the last.
+    fn stroke(&mut self, places: &[Pos2]) {
+        let button = |pos, pressed| Event::PointerButton { pos, button: PointerButton::Primary, pressed, modifiers: Modifiers::NONE };
+        self.ui.hover_at(places[0]);
+        self.ui.event(button(places[0], true));
+        places[1..].iter().for_each(|&place| self.ui.hover_at(place));
+        self.ui.event(button(places[places.len() - 1], false));
+        self.settle();
+    }
+
+    fn shows(&self, words: &str) -> bool {
+        self.ui.query_all_by_label_contains(words).next().is_some()
+    }
+
+    fn labels_of(&self, role: Role) -> Vec<String> {
+        self.ui.query_all_by_role(role).filter_map(|node| node.accesskit_node().label()).collect()
+    }
+
+    /// Tries every choice of every menu on show, with the controls that each brings up.
+    fn work_every_control(&mut self, seen: &mut HashSet<String>) {
+        for name in self.labels_of(Role::CheckBox).into_iter().filter(|name| seen.insert(name.clone())) {
+            self.press(&name);
+        }
+        for name in self.labels_of(Role::SpinButton).into_iter().filter(|name| seen.insert(name.clone())) {
+            ["3", "300"].iter().for_each(|text| self.type_in(Role::SpinButton, &name, text));
+        }
+        for name in self.labels_of(Role::ComboBox) {
+            if !seen.insert(name.clone()) {
+                continue;
+            }
+            let (_, param, _) = self.params().find(|(_, _, own)| *own == name).unwrap();
+            // SAFETY: the parameter lives in `shared`.
+            let choices: Vec<String> = unsafe {
+                let steps = param.step_count().unwrap();
+                (0..=steps).map(|step| param.normalized_value_to_string(step as f32 / steps as f32, false)).collect()
+            };
+            for choice in choices {
+                self.choose(&name, &choice);
+                self.work_every_control(seen);
+            }
+        }
+    }
+
+    /// The ID, pointer and name of each.
+    fn params(&self) -> impl Iterator<Item = (String, ParamPtr, String)> + use<> {
+        // SAFETY: the parameters live in `shared`.
+        self.shared.params.param_map().into_iter().map(|(id, param, _)| (id, param, unsafe { param.name() }.into()))
+    }
+}
+
+#[test]
+fn every_parameter_but_the_outputs_can_be_edited() {
+    let (mut rig, mut seen) = (Rig::new(), HashSet::new());
+    for tab in TABS {
+        rig.press(tab);
+        for number in 1..=4 {
+            if ["Slots", "Spots"].contains(&tab) {
+                rig.press(&format!("{} {number}", &tab[..4]));
+            }
+            rig.work_every_control(&mut seen);
+        }
+    }
+    let inputs = rig.params().filter(|(id, ..)| !id.starts_with("azimuth_") && !id.starts_with("elevation_"));
+    let missed: Vec<_> = inputs.map(|(_, _, name)| name).filter(|name| !lock(&rig.host.edited).contains(name)).collect();
+    assert_eq!((missed, lock(&rig.host.held).len()), (Vec::new(), 0));
+}
+
+#[test]
+fn a_slider_can_be_dragged_typed_in_and_reset_and_has_a_tooltip() {
+    let mut rig = Rig::new();
+    let (params, bar) = (rig.shared.params.clone(), rig.ui.get_by_role_and_label(Role::Slider, "Yaw").rect());
+    rig.stroke(&[bar.center(), bar.center() + vec2(20.0, 0.0), bar.right_center()]);
+    assert_eq!(params.microphone.yaw_deg.value(), 180.0);
+    rig.type_in(Role::SpinButton, "Yaw", "−12,5 degrees");
+    assert!((params.microphone.yaw_deg.value() + 12.5).abs() < 1e-3);
+    rig.ui.run_steps(100);
+    (0..2).for_each(|_| rig.stroke(&[bar.left_center() + vec2(9.0, 0.0)]));
+    assert_eq!(params.microphone.yaw_deg.value(), 0.0);
+    rig.ui.hover_at(bar.center());
+    rig.ui.run_steps(100);
+    assert!(rig.shows("turned to the left"));
+}
+
+#[test]
+fn it_says_why_nothing_shows() {
+    let mut rig = Rig::new();
+    assert!(rig.shows("No audio is arriving"));
+    rig.hear(&[[0.0; 4]; 4_800], &[]);
+    assert!(rig.shows("The input is silent"));
+    rig.hear(&diffuse(0, 48_000, 1.0), &[]);
+    assert!(rig.shows("No directional sound"));
+    rig.shared.channels.store(2, Relaxed);
+    rig.settle();
+    assert!(rig.shows("This track has 2 channels. Ormia needs 4"));
+}
+
+#[test]
+fn a_source_is_listed_in_every_view_at_every_size() {
+    for size in [SMALLEST, LARGEST] {
+        let mut rig = Rig::open(size);
+        for (view, tab) in ["Top", "Front", "Side", "Map", "3D"].into_iter().zip(TABS) {
+            rig.hear_talker();
+            [view, tab].iter().for_each(|label| rig.press(label));
+            assert!(rig.shows("Source 0: 60°  10°") && rig.shows("AmbiX · Upright"), "{view}");
+        }
+    }
+}
+
+#[test]
+fn a_clicked_source_can_be_bound_to_a_slot_or_made_the_front() {
+    let mut rig = Rig::new();
+    let (params, view) = (rig.shared.params.clone(), rig.ui.get_by_label("Scene").rect());
+    rig.stroke(&[view.center(), view.center() + vec2(20.0, 0.0), view.center() + vec2(100.0, 0.0)]);
+    rig.hear_talker();
+    let turned = projection::Camera { azimuth_deg: 160.0, ..projection::Camera::SHOULDER };
+    rig.stroke(&[projection::Projection::fit(Some(turned), view).place_angles(60.0, 10.0).0]);
+    rig.press("Slot 3");
+    assert!(params.slots[2].follow.value() == FollowChoice::Region);
+    assert!((params.slots[2].region_azimuth_deg.value() - 60.0).abs() < 0.5);
+
+    rig.hear_talker();
+    ["Source 0: 60°  10°", "Make it the front"].iter().for_each(|label| rig.press(label));
+    rig.hear_talker();
+    assert!(rig.shows("Source 0: 0°  10°") && rig.shows("Turned"));
+}
+
+#[test]
+fn a_wrong_format_is_put_right_in_one_click() {
+    let mut rig = Rig::new();
+    let ambix = panned(&voice(0, RATE, 3.0), RATE, |_| Direction::from_degrees(60.0, 10.0));
+    let fuma = Vec::from_iter(ambix.iter().map(|&frame| (Format::FuMa.matrix().inverse() * glam::Vec4::from(frame)).into()));
+    rig.hear(&fuma, &[]);
+    rig.press("Use FuMa");
+    rig.hear(&fuma, &[]);
+    assert!(rig.shared.params.format.value() == FormatChoice::FuMa && rig.shows("60°  10°") && !rig.shows("looks like"));
+}
+
+#[test]
+fn routes_show_their_state_and_a_bad_address() {
+    let mut rig = Rig::new();
+    assert!(rig.shows("MIDI: off") && rig.shows("OSC: off"));
+    ["Send", "MIDI Send"].iter().for_each(|label| rig.press(label));
+    rig.type_in(Role::TextInput, "IP address", "studio");
+    rig.press("OSC Send");
+    rig.hear_talker();
+    assert!(rig.shows("MIDI: sending") && rig.shows("OSC: bad address") && rig.shows("\"studio\" is not an IP address"));
+}
+
+#[test]
+fn a_pass_is_recorded_on_the_hosts_timeline_and_saved_without_replacing_files() {
+    let (mut rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
+    ["Record", "⏺ Record a pass"].iter().for_each(|label| rig.press(label));
+    rig.type_in(Role::TextInput, "Folder", folder.path().to_str().unwrap());
+    rig.feed.restart(Some(90.0));
+    rig.hear_talker();
+    ["Stop recording", "CSV", "CSV", "MIDI", "REAPER", "Envelope"].iter().for_each(|label| rig.press(label));
+    let text = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    assert!(text("pass-1.csv").contains("\n90.100,0,60.00,10.00,") && text("pass-1.csv") == text("pass-2.csv"));
+    assert!(text("pass-1-slot1-azimuth.txt").starts_with("90.0") && text("pass-1-slot1-azimuth.txt").contains("\t0.666"));
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 9);
+}
+
+#[test]
+fn a_spot_is_labelled_and_manual_starts_from_where_it_is() {
+    let (mut rig, sound) = (Rig::new(), voice(0, RATE, 3.0));
+    rig.hear(&[vec![[0.0; 4]; 480], panned(&sound[..sound.len() - 480], RATE, |_| Direction::LEFT)].concat(), &sound);
+    assert!(rig.shows("Spot 1: 90°  0°"));
+    rig.press("Spots");
+    rig.choose("Spot 1 Mode", "Manual");
+    let manual = rig.shared.params.spots[0].manual().unwrap();
+    assert!(manual.direction.angle_deg(Direction::LEFT) < 0.5 && (manual.delay_ms - 10.0).abs() < 0.1);
+}
+
+#[test]
+fn a_panic_in_the_editor_is_contained_and_the_analysis_carries_on() {
+    let mut rig = Rig::new();
+    // The host now panics at the start of the gesture.
+    lock(&rig.host.held).insert("Bypass".into());
+    rig.ui.get_by_role_and_label(Role::CheckBox, "Bypass").click();
+    rig.ui.run_steps(3);
+    assert!(rig.shows("The editor has hit a fault"));
+    let context = rig.ui.ctx.clone();
+    rig.ui.state_mut().open(&context);
+    rig.hear_talker();
+    assert!(rig.shows("Source 0: 60°  10°"));
+}
+
+/// `cargo xtask bench` runs this, since it needs the editor's insides.
+#[test]
+#[ignore = "a benchmark"]
+fn frame_time() {
+    for size in [USUAL, LARGEST] {
+        let (mut rig, context) = (Rig::open(size), egui::Context::default());
+        let (mut editor, mut times) = (Editor::new(rig.shared.clone()), Vec::new());
+        editor.open(&context);
+        let mut audio = diffuse(0, 20 * RATE as usize, 0.1);
+        for seed in 0..4 {
+            let path = |time_s| Direction::from_degrees(90.0 * seed as f32 + 20.0 * time_s, 10.0);
+            ormia::demo::synth::add(&mut audio, 0, &panned(&voice(seed, RATE, 20.0), RATE, path));
+        }
+        for block in audio.chunks(960) {
+            let mut bus = [0, 1, 2, 3].map(|channel| Vec::from_iter(block.iter().map(|frame| frame[channel])));
+            rig.feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[], &Config::default());
+            rig.feed.analyse_now();
+            let input = egui::RawInput { screen_rect: Some(egui::Rect::from_min_size(Pos2::ZERO, size)), ..Default::default() };
+            let start = std::time::Instant::now();
+            let mut output = context.run_ui(input, |ui| editor.show(ui, &ParamSetter::new(&*rig.host)));
+            output.textures_delta.clear();
+            assert!(!context.tessellate(output.shapes, 1.0).is_empty() && !editor.has_failed);
+            times.push(start.elapsed());
+        }
+        times.sort();
+        let [median, slow] = [50, 99].map(|percent| times[times.len() * percent / 100]);
+        println!("Editor frame at {} × {}, four sources: median {median:.2?}, 99th percentile {slow:.2?}", size.x, size.y);
+    }
+}

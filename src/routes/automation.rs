@@ -1,0 +1,110 @@
+//! Writes each slot's Azimuth and Elevation parameters, on the audio thread.
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use nice_plug::prelude::*;
+use ormia_core::control::{Controls, SLOTS, Scaling};
+
+use crate::{
+    adapter::{Edit, HostBlock, OUTPUTS},
+    shared::Shared,
+};
+
+/// A host may hand a value back this many estimates after it was sent.
+const ECHOES: usize = 64;
+const SAME: f32 = 2e-5;
+/// One value from the host is where its lane starts. More mean that it is playing automation back.
+const PLAYBACK_VALUES: u32 = 2;
+
+pub struct AutomationRoute {
+    shared: Arc<Shared>,
+    lanes: [Lane; OUTPUTS],
+    is_on: bool,
+    was_playing: bool,
+}
+
+struct Lane {
+    in_gesture: bool,
+    /// The latest values sent, as a ring.
+    sent: [f32; ECHOES],
+    newest: usize,
+    /// The parameter's value when it was last looked at or set.
+    seen: f32,
+    values_from_host: u32,
+}
+
+impl AutomationRoute {
+    pub fn new(shared: Arc<Shared>) -> Self {
+        let lane = |index| Lane {
+            in_gesture: false,
+            sent: [f32::NAN; ECHOES],
+            newest: 0,
+            seen: param(&shared, index).unmodulated_normalized_value(),
+            values_from_host: 0,
+        };
+        Self { lanes: std::array::from_fn(lane), shared, is_on: false, was_playing: false }
+    }
+
+    /// A gesture lasts through pauses, so that Touch mode records the hold too. It ends with the pass.
+    pub fn begin_block(&mut self, host: &HostBlock, restarts: bool, is_playing: bool) {
+        let is_on = self.shared.params.write_automation.value() && !self.shared.params.bypass.value();
+        if !is_on && !self.is_on {
+            return;
+        }
+        let is_new_pass = restarts
+            | (std::mem::replace(&mut self.is_on, is_on) != is_on)
+            | (std::mem::replace(&mut self.was_playing, is_playing) != is_playing);
+        for (index, lane) in self.lanes.iter_mut().enumerate() {
+            let value = param(&self.shared, index).unmodulated_normalized_value();
+            let is_foreign = std::mem::replace(&mut lane.seen, value) != value
+                && !lane.sent.iter().any(|sent| (sent - value).abs() < SAME);
+            lane.values_from_host =
+                if is_new_pass { 0 } else { lane.values_from_host.saturating_add(is_foreign.into()) };
+        }
+        let host_driven = (0..SLOTS)
+            .filter(|slot| self.lanes[2 * slot..][..2].iter().any(|lane| lane.values_from_host >= PLAYBACK_VALUES));
+        let host_driven = host_driven.map(|slot| 1 << slot).sum::<u8>();
+        self.shared.host_driven_slots.store(host_driven, Relaxed);
+        for (index, lane) in self.lanes.iter_mut().enumerate() {
+            if (is_new_pass || host_driven & (1 << (index / 2)) != 0) && std::mem::take(&mut lane.in_gesture) {
+                host.edit(index, Edit::End, 0);
+            }
+        }
+    }
+
+    pub fn send(&mut self, controls: &Controls, scaling: Scaling, offset: usize, host: &HostBlock) {
+        let host_driven = self.shared.host_driven_slots.load(Relaxed);
+        for (index, lane) in
+            self.lanes.iter_mut().enumerate().filter(|(index, _)| self.is_on && host_driven & (1 << (index / 2)) == 0)
+        {
+            let Some(control) = controls[index / 2].filter(|control| lane.in_gesture || control.track.is_some()) else {
+                continue;
+            };
+            let value = scaling.normalize(&control)[index % 2];
+            if !std::mem::replace(&mut lane.in_gesture, true) {
+                host.edit(index, Edit::Begin, offset);
+            } else if (value - lane.sent[lane.newest]).abs() < SAME {
+                continue;
+            }
+            host.edit(index, Edit::Set(value), offset);
+            let param = param(&self.shared, index);
+            // SAFETY: the parameter lives in `shared`, and its value is atomic. The host has just been told.
+            unsafe { param.as_ptr()._internal_set_normalized_value(value) };
+            lane.newest = (lane.newest + 1) % ECHOES;
+            (lane.sent[lane.newest], lane.seen) = (value, param.unmodulated_normalized_value());
+        }
+    }
+}
+
+impl Drop for AutomationRoute {
+    fn drop(&mut self) {
+        if let Some(relay) = &self.shared.relay {
+            (0..OUTPUTS).for_each(|index| relay.note(index, Edit::End));
+        }
+    }
+}
+
+fn param(shared: &Shared, index: usize) -> &FloatParam {
+    let slot = &shared.params.slots[index / 2];
+    [&slot.azimuth, &slot.elevation][index % 2]
+}

@@ -1,0 +1,111 @@
+use ormia_core::encode_plane_wave;
+
+use super::{
+    support::{Host, planar},
+    *,
+};
+
+const LENGTH: usize = 4 * SECOND;
+
+fn place(spot: usize) -> Direction {
+    Direction::from_degrees(40.0 + 90.0 * spot as f32, 10.0)
+}
+
+/// Each talker reaches the main microphone 10 ms later than the one before.
+fn scene(talkers: usize, channels: usize) -> (Vec<Vec<f32>>, Vec<Vec<f32>>) {
+    let (mut main, spots) =
+        (diffuse(0, LENGTH, 0.02), Vec::from_iter((0..talkers).map(|spot| voice(spot as u64, RATE, 4.0))));
+    spots.iter().enumerate().for_each(|(spot, sound)| {
+        add(&mut main, 480 * (spot + 1), &in_room(spot as u64, sound, RATE, |_| place(spot)))
+    });
+    let mut main = planar(&main);
+    main.resize(channels, vec![0.0; LENGTH]);
+    (main, spots)
+}
+
+/// The least-squares gain of `sound`, delayed by `delay`, in the last second of each channel.
+fn gains_of(sound: &[f32], delay: usize, audio: &[Vec<f32>]) -> Vec<f32> {
+    let sound = &sound[LENGTH - SECOND - delay..LENGTH - delay];
+    let product = |other: &[f32]| sound.iter().zip(other).map(|(a, b)| a * b).sum::<f32>();
+    audio.iter().map(|channel| product(&channel[LENGTH - SECOND..]) / product(sound)).collect()
+}
+
+#[test]
+fn each_spot_owns_its_slot_at_every_width() {
+    for (ports, channels, talkers) in [
+        ("Order 1 ambisonics, 1 spot", 4, 1),
+        ("Order 1 ambisonics, 4 spots", 4, 4),
+        ("Order 3 ambisonics, 4 spots", 16, 4),
+    ] {
+        let ((main, spots), mut host) = (scene(talkers, channels), Host::offline(&[MIDI]));
+        host.select_ports(ports);
+        let played = host.play_ports(main.clone(), spots);
+        assert!(played.audio == main);
+        for spot in 0..talkers {
+            assert!(
+                played.direction_at(spot as u8, LENGTH).unwrap().angle_deg(place(spot)) < 5.0,
+                "{ports}: spot {spot}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_absent_or_silent_side_chain_changes_nothing() {
+    let mut without = Host::offline(&[MIDI]);
+    without.select_ports("Order 1 ambisonics, 0 spots");
+    let reference = without.play(&walk()).events;
+    for spots in [0, 1, 4] {
+        assert!(Host::offline(&[MIDI]).play_ports(planar(&walk()), vec![vec![0.0; LENGTH]; spots]).events == reference);
+    }
+}
+
+#[test]
+fn the_panner_places_a_spot_on_its_talker_at_the_buss_order_whatever_the_mapping() {
+    let (main, spots) = scene(1, 16);
+    let render = |output| {
+        let mut host =
+            Host::offline(&[("Output", output), ("Mirror", "On"), ("Azimuth Offset", "50"), ("Spot 1 Gain", "-6.02")]);
+        host.select_ports("Order 3 ambisonics, 4 spots");
+        host.play_ports(main.clone(), spots.clone()).audio
+    };
+    let (alone, mix, mut expected) = (render("Spots Only"), render("Mix"), [0.0; 16]);
+    encode_plane_wave(place(0).vector(), &mut expected);
+    assert!(
+        gains_of(&spots[0], 480, &alone)
+            .iter()
+            .zip(expected)
+            .all(|(gain, expected)| (gain - 0.5 * expected).abs() < 0.04)
+    );
+    assert!(
+        mix.iter().flatten().zip(alone.iter().flatten()).zip(main.iter().flatten()).all(|((mix, alone), main)| (mix
+            - alone
+            - main)
+            .abs()
+            < 1e-5)
+    );
+}
+
+#[test]
+fn freeze_keeps_what_was_learnt_in_the_project_and_manual_takes_its_own_values() {
+    let ((main, spots), mut first) = (scene(1, 4), Host::offline(&[]));
+    first.play_ports(main, spots.iter().map(|spot| spot.iter().map(|sample| -sample).collect()).collect());
+    let mut host = Host::offline(&[]);
+    assert!(host.restore(&first.save()));
+    let manual = [("Spot 1 Mode", "Manual"), ("Spot 1 Azimuth", "-90"), ("Spot 1 Delay", "25")];
+    let cases = [
+        (&[("Spot 1 Mode", "Freeze"), MIDI, ("Output", "Spots Only")], place(0), 480, -1.0),
+        (&manual, Direction::from_degrees(-90.0, 0.0), 1_200, 1.0),
+    ];
+    for (settings, truth, delay, polarity) in cases {
+        settings.iter().for_each(|(name, text)| host.set(name, text));
+        let played = host.play_ports(planar(&panned(&spots[0], RATE, |_| Direction::UP)), spots.clone());
+        assert!(played.direction_at(0, LENGTH).unwrap().angle_deg(truth) < 3.0);
+        assert!(
+            gains_of(&spots[0], delay, &played.audio)
+                .iter()
+                .zip(truth.encode(polarity))
+                .all(|(gain, expected)| (gain - expected).abs() < 0.06)
+        );
+    }
+}
