@@ -61,20 +61,21 @@ pub fn stages_and_peers(scene: &[Frame], peers: &[String]) -> Result<()> {
             }
         })
     };
-    let peers: Vec<_> = peers.iter().map(|peer| peer.split_once('=').context("give NAME=COMMAND")).collect::<Result<_>>()?;
+    let peers: Vec<_> =
+        peers.iter().map(|peer| peer.split_once('=').context("give NAME=COMMAND")).collect::<Result<_>>()?;
     peers.iter().try_for_each(|(name, command)| peer_cost(command, &wav).map(drop).context(name.to_string()))?;
-    let peer_runs: Vec<_> = peers.iter().map(|(_, command)| || peer_cost(command, &wav).expect("it ran before")).collect();
-    let own: [&dyn Fn() -> f64; 5] = [
-        &transform,
-        &|| listen(false),
-        &|| listen(true),
-        &|| whole(scene, &[], RATE, Settings::default()),
-        &|| cost(scene, RATE, || _ = locate.run()),
-    ];
+    let peer_runs: Vec<_> =
+        peers.iter().map(|(_, command)| || peer_cost(command, &wav).expect("it ran before")).collect();
+    let own: [&dyn Fn() -> f64; 5] =
+        [&transform, &|| listen(false), &|| listen(true), &|| whole(scene, &[], RATE, Settings::default()), &|| {
+            cost(scene, RATE, || _ = locate.run())
+        }];
     let costs = best_of_turns(&own.into_iter().chain(peer_runs.iter().map(|run| run as _)).collect::<Vec<_>>());
     let (total, mut before) = (costs[3], 0.0);
     println!("Analysis at 48 kHz: {total:.5} CPU seconds per second");
-    for (stage, &so_far) in ["bare transform", "cross-spectra and features", "judge", "tracker and input"].iter().zip(&costs) {
+    for (stage, &so_far) in
+        ["bare transform", "cross-spectra and features", "judge", "tracker and input"].iter().zip(&costs)
+    {
         println!("  {stage:28} {:.5}  {:3.0}%", so_far - before, 100.0 * (so_far - before) / total);
         before = so_far;
     }

@@ -33,7 +33,8 @@ pub fn callback(scene: &[Frame]) {
     let mut durations = host.play(&scene[..scene.len().min(10 * SECOND)]).durations;
     durations.sort();
     let block = Duration::from_secs(BLOCK as u64) / RATE;
-    let [median, slow] = [50, 99].map(|percent| 100.0 * durations[durations.len() * percent / 100].div_duration_f64(block));
+    let [median, slow] =
+        [50, 99].map(|percent| 100.0 * durations[durations.len() * percent / 100].div_duration_f64(block));
     println!("Audio callback, as a share of a {BLOCK}-sample block: median {median:.2}%, 99th percentile {slow:.2}%");
 }
 
@@ -59,7 +60,8 @@ pub fn reaction(speech: Option<&Path>) -> Result<()> {
         let peak = sound.iter().fold(0f32, |peak, sample| peak.max(sample.abs()));
         let sound = &sound[sound.iter().position(|sample| sample.abs() >= 0.1 * peak).unwrap_or(0)..];
         let (truth, pause) = (Direction::from_degrees(137.5 * index as f32, 20.0), rate as usize / 4 + 97 * index);
-        let audio = [vec![[0.0; 4]; pause], panned(&sound[..sound.len().min(rate as usize / 3)], rate, |_| truth)].concat();
+        let audio =
+            [vec![[0.0; 4]; pause], panned(&sound[..sound.len().min(rate as usize / 3)], rate, |_| truth)].concat();
         let arrival = host.play(&audio).directions(0).into_iter().find(|(_, found)| found.angle_deg(truth) < 10.0);
         // An event leaves with the end of its block.
         let left_at = |(sample, _): (usize, _)| (sample + 1).next_multiple_of(host.blocks[0]);

@@ -124,7 +124,12 @@ impl Rig {
 
     /// Presses at the first place, and lets go at the last.
     fn stroke(&mut self, places: &[Pos2]) {
-        let button = |pos, pressed| Event::PointerButton { pos, button: PointerButton::Primary, pressed, modifiers: Modifiers::NONE };
+        let button = |pos, pressed| Event::PointerButton {
+            pos,
+            button: PointerButton::Primary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        };
         self.ui.hover_at(places[0]);
         self.ui.event(button(places[0], true));
         places[1..].iter().for_each(|&place| self.ui.hover_at(place));
@@ -185,7 +190,8 @@ fn every_parameter_but_the_outputs_can_be_edited() {
         }
     }
     let inputs = rig.params().filter(|(id, ..)| !id.starts_with("azimuth_") && !id.starts_with("elevation_"));
-    let missed: Vec<_> = inputs.map(|(_, _, name)| name).filter(|name| !lock(&rig.host.edited).contains(name)).collect();
+    let missed: Vec<_> =
+        inputs.map(|(_, _, name)| name).filter(|name| !lock(&rig.host.edited).contains(name)).collect();
     assert_eq!((missed, lock(&rig.host.held).len()), (Vec::new(), 0));
 }
 
@@ -252,11 +258,14 @@ fn a_clicked_source_can_be_bound_to_a_slot_or_made_the_front() {
 fn a_wrong_format_is_put_right_in_one_click() {
     let mut rig = Rig::new();
     let ambix = panned(&voice(0, RATE, 3.0), RATE, |_| Direction::from_degrees(60.0, 10.0));
-    let fuma = Vec::from_iter(ambix.iter().map(|&frame| (Format::FuMa.matrix().inverse() * glam::Vec4::from(frame)).into()));
+    let fuma =
+        Vec::from_iter(ambix.iter().map(|&frame| (Format::FuMa.matrix().inverse() * glam::Vec4::from(frame)).into()));
     rig.hear(&fuma, &[]);
     rig.press("Use FuMa");
     rig.hear(&fuma, &[]);
-    assert!(rig.shared.params.format.value() == FormatChoice::FuMa && rig.shows("60°  10°") && !rig.shows("looks like"));
+    assert!(
+        rig.shared.params.format.value() == FormatChoice::FuMa && rig.shows("60°  10°") && !rig.shows("looks like")
+    );
 }
 
 #[test]
@@ -267,7 +276,9 @@ fn routes_show_their_state_and_a_bad_address() {
     rig.type_in(Role::TextInput, "IP address", "studio");
     rig.press("OSC Send");
     rig.hear_talker();
-    assert!(rig.shows("MIDI: sending") && rig.shows("OSC: bad address") && rig.shows("\"studio\" is not an IP address"));
+    assert!(
+        rig.shows("MIDI: sending") && rig.shows("OSC: bad address") && rig.shows("\"studio\" is not an IP address")
+    );
 }
 
 #[test]
@@ -280,7 +291,9 @@ fn a_pass_is_recorded_on_the_hosts_timeline_and_saved_without_replacing_files() 
     ["Stop recording", "CSV", "CSV", "MIDI", "REAPER", "Envelope"].iter().for_each(|label| rig.press(label));
     let text = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
     assert!(text("pass-1.csv").contains("\n90.100,0,60.00,10.00,") && text("pass-1.csv") == text("pass-2.csv"));
-    assert!(text("pass-1-slot1-azimuth.txt").starts_with("90.0") && text("pass-1-slot1-azimuth.txt").contains("\t0.666"));
+    assert!(
+        text("pass-1-slot1-azimuth.txt").starts_with("90.0") && text("pass-1-slot1-azimuth.txt").contains("\t0.666")
+    );
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 9);
 }
 
@@ -326,7 +339,8 @@ fn frame_time() {
             let mut bus = [0, 1, 2, 3].map(|channel| Vec::from_iter(block.iter().map(|frame| frame[channel])));
             rig.feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[], &Config::default());
             rig.feed.analyse_now();
-            let input = egui::RawInput { screen_rect: Some(egui::Rect::from_min_size(Pos2::ZERO, size)), ..Default::default() };
+            let input =
+                egui::RawInput { screen_rect: Some(egui::Rect::from_min_size(Pos2::ZERO, size)), ..Default::default() };
             let start = std::time::Instant::now();
             let mut output = context.run_ui(input, |ui| editor.show(ui, &ParamSetter::new(&*rig.host)));
             output.textures_delta.clear();
@@ -335,6 +349,9 @@ fn frame_time() {
         }
         times.sort();
         let [median, slow] = [50, 99].map(|percent| times[times.len() * percent / 100]);
-        println!("Editor frame at {} × {}, four sources: median {median:.2?}, 99th percentile {slow:.2?}", size.x, size.y);
+        println!(
+            "Editor frame at {} × {}, four sources: median {median:.2?}, 99th percentile {slow:.2?}",
+            size.x, size.y
+        );
     }
 }

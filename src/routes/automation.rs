@@ -15,12 +15,15 @@ const ECHOES: usize = 64;
 const SAME: f32 = 2e-5;
 /// One value from the host is where its lane starts. More mean that it is playing automation back.
 const PLAYBACK_VALUES: u32 = 2;
+/// Tracks outlive the sound for a moment. For this many estimates after a stop, they open no new gesture.
+const AFTER_STOP: u32 = 30;
 
 pub struct AutomationRoute {
     shared: Arc<Shared>,
     lanes: [Lane; OUTPUTS],
     is_on: bool,
     was_playing: bool,
+    estimates_to_skip: u32,
 }
 
 struct Lane {
@@ -42,14 +45,18 @@ impl AutomationRoute {
             seen: param(&shared, index).unmodulated_normalized_value(),
             values_from_host: 0,
         };
-        Self { lanes: std::array::from_fn(lane), shared, is_on: false, was_playing: false }
+        Self { lanes: std::array::from_fn(lane), shared, is_on: false, was_playing: false, estimates_to_skip: 0 }
     }
 
-    /// A gesture lasts through pauses, so that Touch mode records the hold too. It ends with the pass.
+    /// A gesture lasts through pauses, so that Touch mode records the hold too. It ends with the pass, or while
+    /// the transport stands still, with the sound.
     pub fn begin_block(&mut self, host: &HostBlock, restarts: bool, is_playing: bool) {
         let is_on = self.shared.params.write_automation.value() && !self.shared.params.bypass.value();
         if !is_on && !self.is_on {
             return;
+        }
+        if self.was_playing || is_playing {
+            self.estimates_to_skip = if is_playing { 0 } else { AFTER_STOP };
         }
         let is_new_pass = restarts
             | (std::mem::replace(&mut self.is_on, is_on) != is_on)
@@ -73,11 +80,19 @@ impl AutomationRoute {
     }
 
     pub fn send(&mut self, controls: &Controls, scaling: Scaling, offset: usize, host: &HostBlock) {
+        if let Some(left) = self.estimates_to_skip.checked_sub(1) {
+            self.estimates_to_skip = left;
+            return;
+        }
         let host_driven = self.shared.host_driven_slots.load(Relaxed);
         for (index, lane) in
             self.lanes.iter_mut().enumerate().filter(|(index, _)| self.is_on && host_driven & (1 << (index / 2)) == 0)
         {
-            let Some(control) = controls[index / 2].filter(|control| lane.in_gesture || control.track.is_some()) else {
+            let holds = lane.in_gesture && self.was_playing;
+            let Some(control) = controls[index / 2].filter(|control| holds || control.track.is_some()) else {
+                if std::mem::take(&mut lane.in_gesture) {
+                    host.edit(index, Edit::End, offset);
+                }
                 continue;
             };
             let value = scaling.normalize(&control)[index % 2];

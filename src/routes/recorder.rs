@@ -125,7 +125,7 @@ impl Recorder {
             .context("no free name")?;
         match kind {
             FileKind::Rows(style) => {
-                let mut rows = Rows::new(PendingFile::create(&path)?, style, false)?;
+                let mut rows = Rows::new(PendingFile::create(&path)?, style, false);
                 pass.rows.iter().try_for_each(|(time_s, source)| rows.write(*time_s, [*source]))?;
                 rows.finish()?.commit().map(|()| vec![path])
             }

@@ -54,7 +54,10 @@ fn the_main_ports_are_declared_as_ambix() {
         let port = ports.get(&handle, 0, is_input, &mut buffer).unwrap();
         assert_eq!((port.channel_count, port.port_type.unwrap().0), (4, c"ambisonic"));
         let config = ambisonic.get_config(&handle, is_input, 0).unwrap();
-        assert_eq!((config.ordering(), config.normalization()), (Some(AmbisonicOrdering::ACN), Some(AmbisonicNormalization::SN3D)));
+        assert_eq!(
+            (config.ordering(), config.normalization()),
+            (Some(AmbisonicOrdering::ACN), Some(AmbisonicNormalization::SN3D))
+        );
         assert!(ambisonic.is_config_supported(&handle, config));
     }
     assert_eq!(

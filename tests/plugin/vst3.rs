@@ -13,7 +13,8 @@ use ::vst3::{
 };
 
 use super::{
- Direction,   support::{Sent, library, planar},
+    Direction,
+    support::{Sent, library, planar},
     *,
 };
 

@@ -264,12 +264,12 @@ impl Host {
                 );
             }
             let port_count = 1 + usize::from(!spots.is_empty());
- let ports = [&mut main, &mut spots].into_iter().take(port_count).map(|port| AudioPortBuffer {
-                    latency: 0,
-                    channels: AudioPortBufferType::f32_input_only(
-                        port.iter_mut().map(|channel| InputChannel::variable(&mut channel[block.clone()])),
-                    ),
-                });
+            let ports = [&mut main, &mut spots].into_iter().take(port_count).map(|port| AudioPortBuffer {
+                latency: 0,
+                channels: AudioPortBufferType::f32_input_only(
+                    port.iter_mut().map(|channel| InputChannel::variable(&mut channel[block.clone()])),
+                ),
+            });
             let input = inputs.with_input_buffers(ports);
             let channels = AudioPortBufferType::f32_output_only(
                 played.audio.iter_mut().map(|channel| &mut channel[block.clone()]),

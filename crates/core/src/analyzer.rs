@@ -83,7 +83,7 @@ impl Analyzer {
             tracker: Box::default(),
             phase: PhaseEstimator::new(sample_rate_hz),
             spots: Box::new(SpotFinder::new(sample_rate_hz)),
-            check: Box::default(),
+            check: Box::new(FormatCheck::new(settings.format)),
         };
         analyzer.set_settings(settings);
         Ok(analyzer)
@@ -103,7 +103,7 @@ impl Analyzer {
             // What was heard in another format points the wrong way.
             self.tracker.forget();
             self.spots.reset();
-            *self.check = FormatCheck::default();
+            *self.check = FormatCheck::new(self.settings.format);
         }
         if (settings.format, settings.model) != (before.format, before.model) {
             self.phase.reset();
@@ -119,7 +119,7 @@ impl Analyzer {
         *self.tracker = Tracker::default();
         self.phase.reset();
         self.spots.reset();
-        *self.check = FormatCheck::default();
+        *self.check = FormatCheck::new(self.settings.format);
     }
 
     /// Analyses `audio`, and hands over each estimate that it completes.
@@ -207,7 +207,7 @@ impl Analyzer {
 
     /// What the signal so far says about its format.
     pub fn notices(&self) -> Notices {
-        self.check.notices(self.settings.format)
+        self.check.notices()
     }
 
     #[doc(hidden)]

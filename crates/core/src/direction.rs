@@ -27,8 +27,11 @@ impl Direction {
         self.0
     }
 
-    /// In (−180, 180], positive to the left.
+    /// In (−180, 180], positive to the left. At a pole, where only rounding would decide, it is 0.
     pub fn azimuth_deg(self) -> f32 {
+        if self.0.truncate().length_squared() < 1e-10 {
+            return 0.0;
+        }
         let azimuth = self.0.y.atan2(self.0.x).to_degrees();
         if azimuth <= -180.0 { 180.0 } else { azimuth }
     }

@@ -18,16 +18,22 @@ pub struct Rows<W: Write> {
     table: csv::Writer<W>,
     style: RowStyle,
     file: Option<String>,
+    lacks_header: bool,
 }
 
 impl<W: Write> Rows<W> {
     /// With `name_files`, rows end in the name given to [`Self::begin_file`].
-    pub fn new(out: W, style: RowStyle, name_files: bool) -> Result<Self> {
-        let mut table = csv::Writer::from_writer(out);
-        if style == RowStyle::Csv {
-            table.write_record(HEADER.into_iter().chain(name_files.then_some("file")))?;
+    pub fn new(out: W, style: RowStyle, name_files: bool) -> Self {
+        let (table, file) = (csv::Writer::from_writer(out), name_files.then(String::new));
+        Self { table, style, file, lacks_header: style == RowStyle::Csv }
+    }
+
+    /// The header waits for the first row, so that a job that fails leaves no table.
+    fn write_header(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.lacks_header) {
+            self.table.write_record(HEADER.into_iter().chain(self.file.is_some().then_some("file")))?;
         }
-        Ok(Self { table, style, file: name_files.then(String::new) })
+        Ok(())
     }
 
     pub fn begin_file(&mut self, path: &str) {
@@ -38,6 +44,7 @@ impl<W: Write> Rows<W> {
 
     pub fn write(&mut self, time_s: f64, sources: impl IntoIterator<Item = Source>) -> Result<()> {
         for source in sources {
+            self.write_header()?;
             let decimals = if self.style == RowStyle::Csv { 2 } else { 0 };
             // Rounding must not leave the range (−180, 180], or print a negative zero.
             let [azimuth, elevation] =
@@ -63,7 +70,8 @@ impl<W: Write> Rows<W> {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<W> {
+    pub fn finish(mut self) -> Result<W> {
+        self.write_header()?;
         Ok(self.table.into_inner().map_err(|error| error.into_error())?)
     }
 }
@@ -75,7 +83,7 @@ mod tests {
     use super::*;
 
     fn text(style: RowStyle, file: Option<&str>) -> String {
-        let mut rows = Rows::new(Vec::new(), style, file.is_some()).unwrap();
+        let mut rows = Rows::new(Vec::new(), style, file.is_some());
         rows.begin_file(file.unwrap_or_default());
         let direction = Direction::from_degrees(-179.999, -0.001);
         rows.write(0.3, [Source { track: 7, direction, confidence: 0.5, level_db: -20.0, ..Source::default() }])

@@ -11,7 +11,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use ormia_core::{
@@ -82,22 +82,23 @@ impl Locate {
         let inputs = Input::group(&self.files);
         let destination = Destination::choose(&inputs, self.out.as_deref(), self.kind)?;
         self.check_options(&inputs, &destination)?;
+        // First, since a path through a folder that does not exist yet can lead back to an input.
+        destination.create_folder()?;
         let extras = [&self.plot, &self.spots.render].into_iter().flatten().cloned();
         destination::protect(
             self.files.iter().chain(&self.spots.spots),
             destination.outputs().into_iter().chain(extras),
         )?;
-        destination.create_folder()?;
+
         let prints_rows = matches!(destination, Destination::Table(_, None)) && io::stdout().is_terminal();
         let progress =
             if prints_rows { ProgressBar::hidden() } else { ProgressBar::new(PROGRESS_UNITS * inputs.len() as u64) };
         progress.set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}% {eta:>4}")?);
         let failures = match &destination {
-            Destination::Table(style, None) => {
-                self.write_table(&inputs, io::stdout().lock(), *style, &progress).map(|(_, failures)| failures)
-            }
+            Destination::Table(style, None) => self.write_table(&inputs, io::stdout().lock(), *style, &progress),
             Destination::Table(style, Some(path)) => {
-                let (file, failures) = self.write_table(&inputs, PendingFile::create(path)?, *style, &progress)?;
+                let mut file = PendingFile::create(path)?;
+                let failures = self.write_table(&inputs, &mut file, *style, &progress)?;
                 if failures < inputs.len() { file.commit().map(|()| failures) } else { Ok(failures) }
             }
             Destination::Files(kind, outputs) => {
@@ -144,19 +145,9 @@ impl Locate {
         Ok(())
     }
 
-    /// Returns `out` and the number of inputs that failed.
-    fn write_table<W: Write>(
-        &self,
-        inputs: &[Input],
-        out: W,
-        style: RowStyle,
-        progress: &ProgressBar,
-    ) -> Result<(W, usize)> {
-        // A lone bad input gives its error and nothing else, not even a header.
-        if let [input] = inputs {
-            Pass::open(self, input, progress).with_context(|| input.to_string())?;
-        }
-        let (mut rows, mut failures) = (Rows::new(out, style, inputs.len() > 1)?, 0);
+    /// Returns the number of inputs that failed. If all do, not even a header is written.
+    fn write_table(&self, inputs: &[Input], out: impl Write, style: RowStyle, progress: &ProgressBar) -> Result<usize> {
+        let (mut rows, mut failures) = (Rows::new(out, style, inputs.len() > 1), 0);
         for input in inputs {
             rows.begin_file(&input.paths[0].to_string_lossy());
             match self.write_rows(input, &mut rows, progress) {
@@ -164,13 +155,16 @@ impl Locate {
                 outcome => failures += failed(input, outcome, progress),
             }
         }
-        Ok((rows.finish()?, failures))
+        if failures < inputs.len() {
+            rows.finish()?;
+        }
+        Ok(failures)
     }
 
     fn write_file(&self, input: &Input, output: &Path, kind: FileKind, progress: &ProgressBar) -> Result<()> {
         match kind {
             FileKind::Rows(style) => {
-                let mut rows = Rows::new(PendingFile::create(output)?, style, false)?;
+                let mut rows = Rows::new(PendingFile::create(output)?, style, false);
                 self.write_rows(input, &mut rows, progress)?;
                 rows.finish()?.commit()
             }

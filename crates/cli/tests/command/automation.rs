@@ -39,7 +39,9 @@ fn files_are_placed_by_the_start_and_count_beats_by_the_tempo() {
     let desk = Desk::new();
     desk.write("a.wav", Wav { chunks: bext("", 100 * u64::from(RATE)), ..Wav::of(&scene()) }.bytes());
     for start in ["bwf", "1:40"] {
-        assert!(desk.locate(&format!("a.wav --out r.ReaperAutoItem --tempo 90 --scaling iem --start {start}")).succeeded);
+        assert!(
+            desk.locate(&format!("a.wav --out r.ReaperAutoItem --tempo 90 --scaling iem --start {start}")).succeeded
+        );
         let item = desk.text("r-slot1-elevation.ReaperAutoItem");
         assert!(item.starts_with("SRCLEN 156.000000\nLFO 0 0 0 0 0 0 0\nPPT 150."), "{item}");
         assert!((value_at(&points(&item), 151.0) - (25.0 + 180.0) / 360.0).abs() < 1e-3);

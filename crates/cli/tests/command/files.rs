@@ -45,7 +45,10 @@ fn higher_orders_up_to_64_channels_are_read_by_their_first_four() {
     let desk = Desk::new();
     for channels in [9, 36, 64, 65] {
         let samples = talker(0.2).into_iter().flat_map(|frame| frame.into_iter().chain([0.3; 61]).take(channels));
-        desk.write("a.wav", Wav { kind: Kind::Extensible, ..Wav::new(&Vec::from_iter(samples), channels as u16) }.bytes());
+        desk.write(
+            "a.wav",
+            Wav { kind: Kind::Extensible, ..Wav::new(&Vec::from_iter(samples), channels as u16) }.bytes(),
+        );
         match channels {
             65 => desk.locate("a.wav").assert_refused("65 channels"),
             _ => desk.locate("a.wav").assert_points_at(place(), 0.05),
@@ -57,7 +60,8 @@ fn higher_orders_up_to_64_channels_are_read_by_their_first_four() {
 fn the_format_comes_from_the_option_or_else_from_the_file() {
     let desk = Desk::new();
     let [ambix, n3d, fuma, a_format] = Format::ALL.map(|format| Wav::of(&written_as(format, &talker(0.3))));
-    let track = |(index, name)| format!("<TRACK><INTERLEAVE_INDEX>{index}</INTERLEAVE_INDEX><NAME>{name}</NAME></TRACK>");
+    let track =
+        |(index, name)| format!("<TRACK><INTERLEAVE_INDEX>{index}</INTERLEAVE_INDEX><NAME>{name}</NAME></TRACK>");
     let tracks = [(3, "Y"), (1, "W"), (2, "X"), (4, "Z")].map(track).concat();
     let ixml = chunk(b"iXML", format!("<BWFXML><TRACK_LIST>{tracks}</TRACK_LIST></BWFXML>\0").as_bytes());
     let capsules = bext("zTRK1=FLU\r\nzTRK2=FRD\r\nzTRK3=BLD\r\nzTRK4=BRU\r\n", 0);

@@ -27,7 +27,8 @@ fn options_shape_the_rows() {
     assert_eq!(times("a.wav --summary"), [4.0]);
     desk.locate("a.wav --summary").assert_points_at(place(), 2.0);
     desk.locate("a.wav --summary --model phase").assert_points_at(place(), 35.0);
-    desk.locate("a.wav --summary --mounting upside-down --yaw 10").assert_points_at(Direction::from_degrees(-40.0, -25.0), 2.0);
+    desk.locate("a.wav --summary --mounting upside-down --yaw 10")
+        .assert_points_at(Direction::from_degrees(-40.0, -25.0), 2.0);
     assert!(Desk::with(&talker(0.2)).locate("a.wav --as dcase").out == "0,0,0,50,25\n1,0,0,50,25\n");
 }
 

@@ -40,7 +40,8 @@ fn spots_are_tracks_in_the_order_given_and_a_stranger_gets_no_direction() {
 #[test]
 fn a_spot_from_another_recorder_is_aligned_and_rendered_onto_its_talker() {
     let (desk, sound) = (desk(), voice(0, RATE, SECONDS));
-    let at = |place: f64| sound[place as usize] + (sound[place as usize + 1] - sound[place as usize]) * place.fract() as f32;
+    let at =
+        |place: f64| sound[place as usize] + (sound[place as usize + 1] - sound[place as usize]) * place.fract() as f32;
     let own_clock = (0..7 * 44_100).map(|n| -at(f64::from(n) * (1.0 + 50e-6) * 48.0 / 44.1));
     let samples: Vec<f32> = [0.0].repeat(3 * 44_100).into_iter().chain(own_clock).collect();
     desk.write("other.wav", Wav { rate: 44_100, ..Wav::new(&samples, 1) }.bytes());
@@ -51,7 +52,8 @@ fn a_spot_from_another_recorder_is_aligned_and_rendered_onto_its_talker() {
     desk.locate("r.wav --summary").assert_points_at(place(), 3.0);
     let render = Input::file(&desk.path("r.wav")).open(None).unwrap().read_to_end().unwrap();
     assert_eq!(render.len(), SECONDS as usize * SECOND);
-    let product = |other: &mut dyn Iterator<Item = f32>| other.zip(&sound[..7 * SECOND]).map(|(a, b)| a * b).sum::<f32>();
+    let product =
+        |other: &mut dyn Iterator<Item = f32>| other.zip(&sound[..7 * SECOND]).map(|(a, b)| a * b).sum::<f32>();
     let in_step = product(&mut render[960..].iter().map(|frame| frame[0])) / product(&mut sound.iter().copied());
     assert!(in_step > 0.7, "{in_step}");
 }

@@ -46,7 +46,8 @@ impl Wav {
 
     pub fn bytes(&self) -> Vec<u8> {
         let (code, frame_bytes) = (if self.is_float { 3u16 } else { 1 }, self.channels * self.bits / 8);
-        let mut format = [if self.kind == Kind::Plain { code } else { 0xfffe }, self.channels].map(u16::to_le_bytes).concat();
+        let mut format =
+            [if self.kind == Kind::Plain { code } else { 0xfffe }, self.channels].map(u16::to_le_bytes).concat();
         format.extend([self.rate, self.rate * u32::from(frame_bytes)].map(u32::to_le_bytes).concat());
         format.extend([frame_bytes, self.bits].map(u16::to_le_bytes).concat());
         if self.kind != Kind::Plain {
@@ -59,6 +60,9 @@ impl Wav {
             (_, bits) => ((sample * 2f32.powi(31)) as i32).to_le_bytes()[4 - usize::from(bits / 8)..].to_vec(),
         };
         let data: Vec<u8> = self.samples.iter().flat_map(encode).collect();
-        chunk(b"RIFF", &[b"WAVE".to_vec(), chunk(b"fmt ", &format), self.chunks.clone(), chunk(b"data", &data)].concat())
+        chunk(
+            b"RIFF",
+            &[b"WAVE".to_vec(), chunk(b"fmt ", &format), self.chunks.clone(), chunk(b"data", &data)].concat(),
+        )
     }
 }

@@ -15,7 +15,7 @@ pub const SLOTS: usize = 4;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Mapping {
     pub follow: [Follow; SLOTS],
-    /// The time constant of a glide along the sphere.
+    /// The time constant of a glide along the sphere. After a longer pause than this, a slot jumps to its next source.
     pub smoothing_ms: f32,
     /// Swaps left and right, before the offset is added.
     pub mirror: bool,
@@ -52,6 +52,8 @@ pub type Controls = [Option<Control>; SLOTS];
 pub struct Mapper {
     slots: Slots,
     smoothed: [Option<Direction>; SLOTS],
+    /// How long each slot has been without a source.
+    held_ms: [f32; SLOTS],
 }
 
 impl Mapper {
@@ -61,12 +63,16 @@ impl Mapper {
             std::array::from_fn(|slot| if estimate.spots[slot].connected { Follow::Off } else { mapping.follow[slot] });
         let mut sources: [Option<Source>; SLOTS] = self.slots.assign(estimate, &follow);
         estimate.sounding_spots().for_each(|spot| sources[spot.track as usize] = Some(spot));
-        let glide = 1.0 - (-1000.0 / (ESTIMATES_PER_SECOND as f32 * mapping.smoothing_ms)).exp();
+        let step_ms = 1000.0 / ESTIMATES_PER_SECOND as f32;
+        let glide = 1.0 - (-step_ms / mapping.smoothing_ms).exp();
         std::array::from_fn(|slot| {
-            let smoothed = &mut self.smoothed[slot];
+            let (smoothed, held_ms) = (&mut self.smoothed[slot], self.held_ms[slot]);
+            self.held_ms[slot] = if sources[slot].is_some() { 0.0 } else { held_ms + step_ms };
             *smoothed = match (sources[slot], *smoothed) {
                 _ if follow[slot] == Follow::Off && !estimate.spots[slot].connected => None,
-                (Some(source), Some(from)) if glide < 1.0 => Some(from.towards(source.direction, glide)),
+                (Some(source), Some(from)) if held_ms < mapping.smoothing_ms => {
+                    Some(from.towards(source.direction, glide))
+                }
                 (Some(source), _) => Some(source.direction),
                 // A spot that has not been found yet must not inherit another source's direction.
                 (None, _) if estimate.spots[slot].connected => {

@@ -39,24 +39,31 @@ pub struct Notices {
 
 #[derive(Debug, Clone)]
 pub struct FormatCheck {
+    /// The format that the spectra were converted from.
+    set: Format,
     /// The upper triangle of each bin's covariance in the cell so far, row by row.
     cell: [Lanes<BINS>; 10],
     cell_frames: u32,
     /// The sum of the counted cells, each scaled to a trace of 1.
     covariance: Mat4,
     weight: f32,
+    /// For each of [`Format::ALL`], the sum of how far each counted cell alone is from balance.
+    misfits: [f32; 4],
 }
 
 const PAIRS: [(usize, usize); 10] = [(0, 0), (0, 1), (0, 2), (0, 3), (1, 1), (1, 2), (1, 3), (2, 2), (2, 3), (3, 3)];
 
-impl Default for FormatCheck {
-    fn default() -> Self {
-        Self { cell: Default::default(), cell_frames: 0, covariance: Mat4::ZERO, weight: 0.0 }
-    }
-}
-
 impl FormatCheck {
-    /// Takes the spectra of each frame that is not silent, as converted from the set format.
+    pub fn new(set: Format) -> Self {
+        Self { set, cell: Default::default(), cell_frames: 0, covariance: Mat4::ZERO, weight: 0.0, misfits: [0.0; 4] }
+    }
+
+    /// Takes what was read as the set format to AmbiX, supposing that it is really in `format`.
+    fn correction(&self, format: Format) -> Mat4 {
+        format.matrix() * self.set.matrix().inverse()
+    }
+
+    /// Takes the spectra of each frame that is not silent.
     pub fn add(&mut self, frame: u64, channels: &[Bins; 4]) {
         if !frame.is_multiple_of(STRIDE) {
             return;
@@ -94,28 +101,36 @@ impl FormatCheck {
             self.covariance.col_mut(a)[b] += (*sum * per_trace * counts).sum();
             self.covariance.col_mut(b)[a] = self.covariance.col(a)[b];
         }
+        for (index, format) in Format::ALL.into_iter().enumerate() {
+            let (correction, mut pressure, mut total) = (self.correction(format), Lanes::ZERO, Lanes::splat(1e-12));
+            for (sum, (a, b)) in cell.iter().zip(PAIRS) {
+                let products = correction.col(a) * correction.col(b) * if a == b { 1.0 } else { 2.0 };
+                pressure += *sum * products.x;
+                total += *sum * products.element_sum();
+            }
+            self.misfits[index] =
+                self.misfits[index] * keep + ((2.0 * pressure / total - 1.0).map(f32::abs) * counts).sum();
+        }
     }
 
-    /// `set` is the format that the spectra were converted from.
-    pub fn notices(&self, set: Format) -> Notices {
+    pub fn notices(&self) -> Notices {
         if self.weight < EVIDENCE {
             return Notices::default();
         }
         let read_as = |matrix: Mat4| matrix * self.covariance * matrix.transpose();
-        let raw = set.matrix().inverse();
-        let powers = |format: Format| read_as(format.matrix() * raw).diagonal();
+
         let imbalance_db = |format: Format| {
-            let powers = powers(format);
+            let powers = read_as(self.correction(format)).diagonal();
             (10.0 * (powers.dot(Vec4::ONE.with_x(0.0)) / powers.x).log10()).abs()
         };
         // Capsules never differ in sign, which tells A-format from a B-format that balances by chance.
-        let are_capsules = read_as(raw).to_cols_array().iter().all(|&product| product >= 0.0);
+        let are_capsules =
+            read_as(self.correction(Format::AmbiX)).to_cols_array().iter().all(|&product| product >= 0.0);
         let fits = |format: &Format| imbalance_db(*format) < FIT_DB && (*format != Format::AFormat || are_capsules);
-        let best = Format::ALL.into_iter().filter(fits).min_by(|a, b| {
-            let rank = |format: &Format| if *format == Format::AFormat { 0.0 } else { imbalance_db(*format) };
-            rank(a).total_cmp(&rank(b))
-        });
-        let better_format = best.filter(|_| imbalance_db(set) > DOUBT_DB);
+        // Two formats can both balance on average. The right one also balances cell by cell.
+        let fitting = Format::ALL.into_iter().zip(self.misfits).filter(|(format, _)| fits(format));
+        let best = fitting.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(format, _)| format);
+        let better_format = best.filter(|_| imbalance_db(self.set) > DOUBT_DB);
         let [_, y, z, x] = self.covariance.diagonal().to_array();
         Notices { better_format, no_height: better_format.is_none() && z < EMPTY_SHARE * (x + y) }
     }
