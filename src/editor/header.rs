@@ -47,15 +47,17 @@ pub fn show(ui: &mut Ui, model: Model) {
 fn notice(ui: &mut Ui, Model { shared, history, setter }: Model) {
     let (notices, format) = (history.latest.notices, &shared.params.format);
     if let Some(better) = notices.better_format.filter(|&better| better != format.value().into()) {
-        ui.colored_label(WARNING, format!("⚠ The signal looks like {}.", better.name()));
-        if ui.button(format!("Use {}", better.name())).clicked() {
-            let choices = (0..FormatChoice::variants().len()).map(FormatChoice::from_index);
-            choices.filter(|&choice| Format::from(choice) == better).for_each(|choice| set(setter, format, choice));
+        ui.colored_label(WARNING, format!("The signal looks like {}.", better.name()));
+        for (verb, offer) in [("Use", better)].into_iter().chain(notices.other_format.map(|other| ("or", other))) {
+            if ui.button(format!("{verb} {}", offer.name())).clicked() {
+                let choices = (0..FormatChoice::variants().len()).map(FormatChoice::from_index);
+                choices.filter(|&choice| Format::from(choice) == offer).for_each(|choice| set(setter, format, choice));
+            }
         }
     } else if notices.no_height {
-        ui.colored_label(WARNING, "⚠ The Z channel is empty: there is no height.");
+        ui.colored_label(WARNING, "The Z channel is empty: there is no height.");
     } else if shared.faults.load(Relaxed) > 0 {
-        ui.colored_label(WARNING, "⚠ The analysis hit a fault and started again.");
+        ui.colored_label(WARNING, "The analysis hit a fault and started again.");
     }
 }
 

@@ -284,7 +284,7 @@ fn routes_show_their_state_and_a_bad_address() {
 #[test]
 fn a_pass_is_recorded_on_the_hosts_timeline_and_saved_without_replacing_files() {
     let (mut rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
-    ["Record", "⏺ Record a pass"].iter().for_each(|label| rig.press(label));
+    ["Record", "Record a pass"].iter().for_each(|label| rig.press(label));
     rig.type_in(Role::TextInput, "Folder", folder.path().to_str().unwrap());
     rig.feed.restart(Some(90.0));
     rig.hear_talker();

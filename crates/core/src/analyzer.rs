@@ -16,6 +16,10 @@ use crate::{
 
 pub const SAMPLE_RATES_HZ: RangeInclusive<u32> = 16_000..=192_000;
 
+/// Sound that has passed this power, +40 dBFS, and fallen this far again was a fault upstream. It is forgotten, since
+/// everything after it would seem faint for a minute.
+const BLOW_UP: (f32, f32) = (1e4, 1e-6);
+
 /// The trained weights of both models.
 #[derive(Debug, Clone, Default)]
 pub struct Models {
@@ -53,17 +57,11 @@ pub struct Analyzer {
     phase: PhaseEstimator,
     spots: Box<SpotFinder>,
     check: Box<FormatCheck>,
+    highest_power: f32,
 }
 
 impl Analyzer {
     pub fn new(sample_rate_hz: u32, settings: Settings) -> Result<Self, Error> {
-        if let Ok(p) = std::env::var("W") {
-            return Self::with_models(
-                sample_rate_hz,
-                settings,
-                Arc::new(Models { full: FullModel::from_bytes(&std::fs::read(p).unwrap())?, ..Models::default() }),
-            );
-        }
         Self::with_models(sample_rate_hz, settings, Models::embedded()?)
     }
 
@@ -84,6 +82,7 @@ impl Analyzer {
             phase: PhaseEstimator::new(sample_rate_hz),
             spots: Box::new(SpotFinder::new(sample_rate_hz)),
             check: Box::new(FormatCheck::new(settings.format)),
+            highest_power: 0.0,
         };
         analyzer.set_settings(settings);
         Ok(analyzer)
@@ -116,7 +115,7 @@ impl Analyzer {
     pub fn reset(&mut self) {
         self.converter = Converter::new(self.sample_rate_hz, self.settings.format, self.settings.capsule_radius_mm);
         self.listener.reset();
-        *self.tracker = Tracker::default();
+        (*self.tracker, self.highest_power) = Default::default();
         self.phase.reset();
         self.spots.reset();
         *self.check = FormatCheck::new(self.settings.format);
@@ -171,6 +170,13 @@ impl Analyzer {
         if self.spots.in_use() {
             self.spots.compare(self.listener.votes().map(|_| &transform.channels));
         }
+        let power = self.listener.votes().map_or(0.0, |votes| votes.power.sum());
+        self.highest_power = self.highest_power.max(power);
+        if self.highest_power > BLOW_UP.0 && power < self.highest_power * BLOW_UP.1 {
+            self.highest_power = 0.0;
+            self.listener.forget();
+            self.tracker.forget();
+        }
     }
 
     fn estimate(&mut self) -> Estimate {
@@ -181,7 +187,7 @@ impl Analyzer {
             velocity: rotation * source.velocity,
             ..source
         };
-        let mut sources = self.tracker.step(&self.models.full.follower, &self.settings);
+        let mut sources = self.tracker.step(&self.models.full.follower, &self.settings, rotation.inverse() * Vec3::Z);
         let mut estimate = match self.settings.model {
             Model::Full => Estimate::new(step, position, sources.map(turned)),
             // The tracker serves as the gate, so both models fall silent together.

@@ -48,12 +48,3 @@ pub use model_file::Weights;
 pub use settings::{BAND_HZ, Model, Settings};
 pub use spot::{MAX_SPOT_DELAY_MS, Output, Panner, PannerSettings, Placement, SPOTS, Spot};
 pub use summary::Summary;
-
-#[macro_export]
-macro_rules! knob {
-    ($n:literal, $d:expr) => {{
-        static V: std::sync::LazyLock<f32> =
-            std::sync::LazyLock::new(|| std::env::var($n).map_or($d, |v| v.parse().unwrap()));
-        *V
-    }};
-}

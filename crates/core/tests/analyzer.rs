@@ -3,7 +3,7 @@
 use std::{collections::HashSet, f32::consts::TAU};
 
 use assert_no_alloc::{AllocDisabler, assert_no_alloc};
-use glam::{Quat, Vec3, Vec4};
+use glam::{Vec3, Vec4};
 use ormia::demo::synth::{add, diffuse, in_room, noise, panned, voice};
 use ormia_core::{
     Analyzer, Direction, Error, Estimate, Format, Frame, Model, Mounting, Notices, Orientation, Settings, Summary,
@@ -134,15 +134,18 @@ fn block_sizes_change_nothing_and_nothing_is_allocated() {
 }
 
 #[test]
-fn turning_the_scene_turns_the_result() {
-    let (audio, turn) = (talker_in_room(4, Direction::FRONT), Quat::from_scaled_axis(Vec3::new(0.3, -1.1, 0.7)));
+fn turning_the_microphone_changes_nothing_once_that_is_set() {
+    let orientation = Orientation { mounting: Mounting::EndFire, yaw_deg: 70.0, pitch_deg: -15.0, roll_deg: 10.0 };
+    let (audio, turn) = (talker_in_room(4, Direction::FRONT), orientation.rotation().inverse());
     let turned: Vec<Frame> = audio
         .iter()
         .map(|&[w, y, z, x]| (w, turn * Vec3::new(x, y, z)))
         .map(|(w, Vec3 { x, y, z })| [w, y, z, x])
         .collect();
-    for (plain, turned) in locate(&audio).iter().zip(locate(&turned)).skip(10) {
-        assert!(error_deg(&turned, plain.sources()[0].direction.rotated(turn)) < 0.3);
+    for (plain, turned) in
+        locate(&audio).iter().zip(run(&turned, RATE, Settings { orientation, ..Settings::default() }).0).skip(10)
+    {
+        assert!(error_deg(&turned, plain.sources()[0].direction) < 0.3);
     }
 }
 
@@ -227,7 +230,7 @@ fn an_empty_z_channel_gives_the_azimuth_and_a_notice() {
         talker_in_room(9, Direction::from_degrees(-50.0, 25.0)).iter().map(|&[w, y, _, x]| [w, y, 0.0, x]).collect();
     let (estimates, notices) = run(&audio, RATE, Settings::default());
     assert!(worst_deg(&estimates[30..], |_| Direction::from_degrees(-50.0, 0.0)) < 4.0);
-    assert_eq!(notices, Notices { better_format: None, no_height: true });
+    assert_eq!(notices, Notices { no_height: true, ..Notices::default() });
 }
 
 #[test]
@@ -317,11 +320,15 @@ fn a_source_keeps_its_number_through_a_pause_and_a_crossing() {
 
 #[test]
 fn the_frequency_range_chooses_the_source() {
-    let mut audio = panned(&at_peak(&tone(300.0, RATE, 1.0), 0.3), RATE, |_| Direction::LEFT);
-    add(&mut audio, 0, &panned(&at_peak(&tone(2_500.0, RATE, 1.0), 0.3), RATE, |_| Direction::UP));
+    // An abrupt start would click in both ranges.
+    let faded = |hz| {
+        Vec::from_iter(tone(hz, RATE, 1.0).iter().zip(0..).map(|(x, n)| 0.3 * x * (n as f32 / 2e3).tanh().powi(2)))
+    };
+    let mut audio = panned(&faded(300.0), RATE, |_| Direction::LEFT);
+    add(&mut audio, 0, &panned(&faded(2_500.0), RATE, |_| Direction::UP));
     for (low_hz, high_hz, truth) in [(100.0, 800.0, Direction::LEFT), (2_000.0, 11_000.0, Direction::UP)] {
         let last = run(&audio, RATE, Settings { low_hz, high_hz, ..Settings::default() }).0[99];
-        assert!(last.sources().len() == 1 && error_deg(&last, truth) < 0.5);
+        assert!(last.sources().len() == 1 && error_deg(&last, truth) < 0.5, "{:?}", last.sources());
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
     sync::Arc,
@@ -98,7 +99,7 @@ impl Train {
             }
             (None, folder) => self.train(&[&Recordings::find(folder.as_deref().context("nothing to train on")?)?])?,
         };
-        std::io::Write::write_all(&mut file, &bytes)?;
+        file.write_all(&bytes)?;
         file.commit()?;
         eprintln!("wrote {}", out.canonicalize()?.display());
         Ok(())
@@ -130,8 +131,7 @@ impl Eval {
         let Recordings(recordings) = Recordings::find(&self.folder)?;
         let scores = recordings.par_iter().map(|recording| Score::of(&recording.load()?, &models, settings));
         let score = scores.collect::<Result<Vec<_>>>()?.into_iter().fold(Score::default(), Score::merged);
-        println!("recordings: {}\n{score}", recordings.len());
-        Ok(())
+        Ok(writeln!(std::io::stdout(), "recordings: {}\n{score}", recordings.len())?)
     }
 }
 

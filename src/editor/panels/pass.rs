@@ -56,7 +56,7 @@ impl PassPanel {
         let state = shared.recorder.state();
         let is_armed = matches!(state, RecorderState::Armed | RecorderState::Recording { .. });
         let button =
-            form.ui.selectable_label(is_armed, if is_armed { "Stop recording" } else { "⏺ Record a pass" }.to_owned());
+            form.ui.selectable_label(is_armed, if is_armed { "Stop recording" } else { "Record a pass" }.to_owned());
         if button
             .on_hover_text("Records from the start of playback or a render, until it stops, jumps or loops")
             .clicked()

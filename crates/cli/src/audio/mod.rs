@@ -1,7 +1,9 @@
 //! Reading and writing audio files.
 
+mod caf;
 mod input;
 mod packets;
+mod pcm;
 mod track_names;
 mod wav;
 mod wav_output;
@@ -47,7 +49,11 @@ impl AudioFile {
         ensure!(!path.is_dir(), "this is a folder, not an audio file");
         let mut marker = [0; 4];
         File::open(path).context("cannot open the file")?.read_exact(&mut marker).ok().context("the file is empty")?;
-        let open = if wav::MARKERS.contains(&&marker) { wav::open } else { packets::open };
+        let open = match &marker {
+            caf::MARKER => caf::open,
+            marker if wav::MARKERS.contains(&marker) => wav::open,
+            _ => packets::open,
+        };
         let (mut header, decoder) = open(File::open(path)?)?;
         let channels = header.channels;
         ensure!(

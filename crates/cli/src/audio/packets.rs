@@ -1,13 +1,16 @@
-//! AIFF, CAF, FLAC and Ogg Vorbis.
+//! AIFF, FLAC and Ogg Vorbis.
 
-use std::{fs::File, io::ErrorKind};
+use std::{
+    fs::File,
+    io::{ErrorKind, Read, Seek},
+};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use symphonia::core::{
-    codecs::audio::{AudioDecoder, AudioDecoderOptions},
+    codecs::audio::{AudioDecoder, AudioDecoderOptions, well_known::CODEC_ID_VORBIS},
     errors::Error,
     formats::{FormatOptions, FormatReader, TrackType, probe::Hint},
-    io::{MediaSourceStream, MediaSourceStreamOptions},
+    io::{MediaSource, MediaSourceStream, MediaSourceStreamOptions, ReadOnlySource},
     meta::MetadataOptions,
 };
 
@@ -20,8 +23,19 @@ struct Packets {
     channels: usize,
 }
 
+/// Whether this is an AIFF file that is shorter than it says.
+fn is_cut_aiff(mut file: &File) -> Result<bool> {
+    let mut start = [[0; 4]; 2];
+    let is_aiff = file.read_exact(start.as_flattened_mut()).is_ok() && &start[0] == b"FORM";
+    file.rewind()?;
+    Ok(is_aiff && u64::from(u32::from_be_bytes(start[1])) + 8 > file.metadata()?.len())
+}
+
 pub fn open(file: File) -> Result<(Header, Box<dyn Decoder>)> {
-    let stream = MediaSourceStream::new(Box::new(file), MediaSourceStreamOptions::default());
+    // Where it can seek, the reader looks for chunks after the audio, and gives up if the file ends first.
+    let source: Box<dyn MediaSource> =
+        if is_cut_aiff(&file)? { Box::new(ReadOnlySource::new(file)) } else { Box::new(file) };
+    let stream = MediaSourceStream::new(source, MediaSourceStreamOptions::default());
     let reader = symphonia::default::get_probe()
         .probe(&Hint::new(), stream, FormatOptions::default(), MetadataOptions::default())
         .map_err(|error| anyhow!("damaged, or not WAV, AIFF, CAF, FLAC or Ogg Vorbis audio ({error})"))?;
@@ -36,6 +50,12 @@ pub fn open(file: File) -> Result<(Header, Box<dyn Decoder>)> {
         frames: track.num_frames,
         ..Header::default()
     };
+    // Vorbis has speaker orders for these counts, which some encoders apply and others do not.
+    ensure!(
+        parameters.codec != CODEC_ID_VORBIS || !matches!(header.channels, 3 | 5..=8),
+        "the order of {} channels in Ogg Vorbis is ambiguous; save the file as WAV or FLAC",
+        header.channels
+    );
     let packets = Packets { track: track.id, channels: header.channels, decoder, reader };
     Ok((header, Box::new(packets)))
 }

@@ -2,29 +2,26 @@
 
 use std::{
     fs::File,
-    io::{Read, Seek, SeekFrom, Take},
+    io::{Read, Seek, SeekFrom},
 };
 
 use anyhow::{Context, Result, anyhow};
-use audioadapter_sample::sample::{BytesSample, F32_LE, F64_LE, I16_LE, I24_LE, I32_LE, RawSample, U8};
-use ormia_core::{Format, lanes::vectorized};
+use audioadapter_sample::sample::{F32_LE, F64_LE, I16_LE, I24_LE, I32_LE, U8};
+use ormia_core::Format;
 use waveadapter::{Bext, header::read_wav_header};
 
-use super::{Decoder, Header, track_names};
+use super::{
+    Decoder, Header,
+    pcm::{self, convert},
+    track_names,
+};
 
 pub const MARKERS: [&[u8; 4]; 3] = [b"RIFF", b"RF64", b"BW64"];
 /// The ambisonic B-format sub-format GUIDs, after the word that tells PCM from float.
 const B_FORMAT_GUID: [u8; 12] = [0x21, 0x07, 0xd3, 0x11, 0x86, 0x44, 0xc8, 0xc1, 0xca, 0x00, 0x00, 0x00];
-const READ_BYTES: usize = 1 << 16;
+
 /// More bytes than this after the stated audio, in no chunk, are audio that the header has not caught up with.
 const STRAY_BYTES: u64 = 1 << 20;
-
-struct Wav {
-    data: Take<File>,
-    frame_bytes: usize,
-    convert: fn(&[u8], &mut Vec<f32>),
-    bytes: Vec<u8>,
-}
 
 pub fn open(mut file: File) -> Result<(Header, Box<dyn Decoder>)> {
     let wav = read_wav_header(&mut file).map_err(|error| anyhow!("the WAV header is damaged ({error})"))?;
@@ -56,28 +53,5 @@ pub fn open(mut file: File) -> Result<(Header, Box<dyn Decoder>)> {
         is_unfinished,
     };
     file.seek(SeekFrom::Start(wav.data_offset)).context("the WAV header is damaged")?;
-    Ok((header, Box::new(Wav { data: file.take(length), frame_bytes, convert, bytes: Vec::new() })))
-}
-
-fn convert<T: BytesSample + RawSample>(bytes: &[u8], samples: &mut Vec<f32>) {
-    samples.resize(bytes.len() / T::BYTES_PER_SAMPLE, 0.0);
-    vectorized(
-        #[inline(always)]
-        || {
-            for (sample, bytes) in samples.iter_mut().zip(bytes.chunks_exact(T::BYTES_PER_SAMPLE)) {
-                *sample = T::from_slice(bytes).to_scaled_float();
-            }
-        },
-    );
-}
-
-impl Decoder for Wav {
-    fn decode(&mut self, samples: &mut Vec<f32>) -> Result<bool> {
-        self.bytes.clear();
-        let wanted = READ_BYTES.next_multiple_of(self.frame_bytes);
-        self.bytes.reserve(wanted);
-        let count = self.data.by_ref().take(wanted as u64).read_to_end(&mut self.bytes)?;
-        (self.convert)(&self.bytes[..count - count % self.frame_bytes], samples);
-        Ok(!samples.is_empty())
-    }
+    Ok((header, pcm::decoder(file.take(length), frame_bytes, convert)))
 }

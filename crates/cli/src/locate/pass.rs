@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use indicatif::ProgressBar;
-use ormia_core::{Analyzer, Estimate, Lookahead, SPOTS, Settings};
+use ormia_core::{Analyzer, Estimate, Format, Lookahead, SPOTS, Settings};
 
 use super::{DAY_S, Locate, Start};
 use crate::{
@@ -101,11 +101,11 @@ impl<'a> Pass<'a> {
         self.recording.file().length_warning().inspect(|warning| self.say("warning", warning));
         let notices = self.analyzer.notices();
         if let Some(better) = notices.better_format {
-            let (used, better) = (self.recording.format.name(), better.name());
-            self.say(
-                "warning",
-                &format!("read as {used}, but the signal fits {better}; try --format {}", better.to_lowercase()),
-            );
+            let option = |format: Format| format!("--format {}", format.name().to_lowercase());
+            let (used, name, option, other) =
+                (self.recording.format.name(), better.name(), option(better), notices.other_format.map(option));
+            let other = other.map(|other| format!(", or else {other}")).unwrap_or_default();
+            self.say("warning", &format!("read as {used}, but the signal fits {name}; try {option}{other}"));
         }
         if notices.no_height {
             self.say(

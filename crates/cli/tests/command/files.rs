@@ -36,7 +36,14 @@ fn every_container_gives_the_same_angles() {
     assert_eq!(fixtures().count(), 11);
     for path in fixtures() {
         println!("{}", path.display());
-        Desk::new().run(&["locate", path.to_str().unwrap()]).assert_points_at(place(), 0.5);
+        let outcome = Desk::new().run(&["locate", path.to_str().unwrap()]);
+        if path.ends_with("36-channels.ogg") {
+            outcome.assert_refused("maximum of 32 channels");
+        } else if path.ends_with("6-channels.ogg") {
+            outcome.assert_refused("ambiguous");
+        } else {
+            outcome.assert_points_at(place(), 0.5);
+        }
     }
 }
 
@@ -81,7 +88,8 @@ fn the_format_comes_from_the_option_or_else_from_the_file() {
 
 #[test]
 fn a_wrong_format_and_a_missing_height_are_named() {
-    let audio = in_room(0, &voice(0, RATE, 4.0), RATE, |_| place());
+    // Near the first capsule's axis, A-format can balance as AmbiX does.
+    let audio = in_room(0, &voice(0, RATE, 4.0), RATE, |_| Direction::from_degrees(-30.0, 10.0));
     for (format, advice) in [(Format::FuMa, "fuma"), (Format::N3d, "n3d"), (Format::AFormat, "a-format")] {
         Desk::with(&written_as(format, &audio)).locate("a.wav").assert_says(&format!("--format {advice}"));
     }
@@ -120,8 +128,11 @@ fn a_recording_cut_short_gives_what_is_there_with_a_warning() {
         outcome.assert_points_at(place(), 0.05);
         assert_eq!(outcome.rows().len(), 5);
     }
-    for name in ["4-channels.aiff", "4-channels.caf", "4-channels.rf64"] {
-        let whole = fs::read(fixtures().find(|path| path.ends_with(name)).unwrap()).unwrap();
+    let [aiff, caf, rf64] = ["aiff", "caf", "rf64"]
+        .map(|kind| fs::read(fixtures().find(|path| path.ends_with(format!("4-channels.{kind}"))).unwrap()).unwrap());
+    let (mut open_ended, size) = (caf.clone(), caf.windows(4).position(|id| id == b"data").unwrap() + 4);
+    open_ended[size..size + 8].fill(0xff);
+    for (name, whole) in [("a.aiff", aiff), ("a.caf", caf), ("open-ended.caf", open_ended), ("a.rf64", rf64)] {
         desk.write(name, &whole[..whole.len() * 95 / 100]);
         let outcome = desk.locate(&format!("{name} --interval 0.02"));
         outcome.assert_says("cut short");

@@ -9,10 +9,10 @@ use crate::{
     lanes::{Lanes, Vectors},
 };
 
-pub const FIRST: usize = 32;
+pub const FIRST: usize = 48;
 /// This many first-layer units are also averaged over time, and as many others over the bands.
 pub const CONTEXT: usize = 8;
-pub const SECOND: usize = 32;
+pub const SECOND: usize = 40;
 /// A share for each hint, then the weight.
 pub const OUTPUTS: usize = HINTS + 1;
 /// How much of the context over time each frame replaces.

@@ -39,6 +39,11 @@ impl Listener {
 
     pub fn reset(&mut self) {
         self.transform.reset();
+        self.forget();
+    }
+
+    /// Takes the next frame as the first after a silence.
+    pub fn forget(&mut self) {
         self.sounding = false;
     }
 

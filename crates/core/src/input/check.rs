@@ -24,7 +24,11 @@ const EVIDENCE: f32 = 100.0;
 const MEMORY: f32 = 4_000.0;
 /// The set format is doubted beyond the first imbalance, and another fits within the second.
 const DOUBT_DB: f32 = 2.4;
-const FIT_DB: f32 = 1.2;
+const FIT_DB: f32 = 1.5;
+/// Purity favours the channels that the set format overstates, which stretches its imbalance by about this share.
+const STRETCH: f32 = 0.11;
+/// A-format has at least this share of its cells in phase, and B-format only when dry and front, left and up.
+const CAPSULE_SHARE: f32 = 0.8;
 /// Z counts as empty below this share of X and Y's power.
 const EMPTY_SHARE: f32 = 1e-5;
 
@@ -33,6 +37,8 @@ const EMPTY_SHARE: f32 = 1e-5;
 pub struct Notices {
     /// The format that the signal fits, where it clearly does not fit the one that is set.
     pub better_format: Option<Format>,
+    /// A less likely format that the signal fits too.
+    pub other_format: Option<Format>,
     /// The Z channel is empty, so every elevation reads 0°.
     pub no_height: bool,
 }
@@ -47,15 +53,15 @@ pub struct FormatCheck {
     /// The sum of the counted cells, each scaled to a trace of 1.
     covariance: Mat4,
     weight: f32,
-    /// For each of [`Format::ALL`], the sum of how far each counted cell alone is from balance.
-    misfits: [f32; 4],
+    /// The part of `weight` from cells whose raw channels agree in sign, as capsules always do.
+    in_phase: f32,
 }
 
 const PAIRS: [(usize, usize); 10] = [(0, 0), (0, 1), (0, 2), (0, 3), (1, 1), (1, 2), (1, 3), (2, 2), (2, 3), (3, 3)];
 
 impl FormatCheck {
     pub fn new(set: Format) -> Self {
-        Self { set, cell: Default::default(), cell_frames: 0, covariance: Mat4::ZERO, weight: 0.0, misfits: [0.0; 4] }
+        Self { set, cell: Default::default(), cell_frames: 0, covariance: Mat4::ZERO, weight: 0.0, in_phase: 0.0 }
     }
 
     /// Takes what was read as the set format to AmbiX, supposing that it is really in `format`.
@@ -101,37 +107,37 @@ impl FormatCheck {
             self.covariance.col_mut(a)[b] += (*sum * per_trace * counts).sum();
             self.covariance.col_mut(b)[a] = self.covariance.col(a)[b];
         }
-        for (index, format) in Format::ALL.into_iter().enumerate() {
-            let (correction, mut pressure, mut total) = (self.correction(format), Lanes::ZERO, Lanes::splat(1e-12));
+        let (raw, mut least) = (self.correction(Format::AmbiX).transpose(), Lanes::ZERO);
+        for (first, second) in PAIRS.into_iter().filter(|(first, second)| first != second) {
+            let (first, second, mut product) = (raw.col(first), raw.col(second), Lanes::ZERO);
             for (sum, (a, b)) in cell.iter().zip(PAIRS) {
-                let products = correction.col(a) * correction.col(b) * if a == b { 1.0 } else { 2.0 };
-                pressure += *sum * products.x;
-                total += *sum * products.element_sum();
+                product += *sum * (first[a] * second[b] + if a == b { 0.0 } else { first[b] * second[a] });
             }
-            self.misfits[index] =
-                self.misfits[index] * keep + ((2.0 * pressure / total - 1.0).map(f32::abs) * counts).sum();
+            least = least.min(product * per_trace);
         }
+        self.in_phase = self.in_phase * keep + counts.zip(least, |count, least| count * f32::from(least > -0.01)).sum();
     }
 
     pub fn notices(&self) -> Notices {
         if self.weight < EVIDENCE {
             return Notices::default();
         }
-        let read_as = |matrix: Mat4| matrix * self.covariance * matrix.transpose();
-
         let imbalance_db = |format: Format| {
-            let powers = read_as(self.correction(format)).diagonal();
-            (10.0 * (powers.dot(Vec4::ONE.with_x(0.0)) / powers.x).log10()).abs()
+            let correction = self.correction(format);
+            let powers = (correction * self.covariance * correction.transpose()).diagonal();
+            10.0 * (powers.dot(Vec4::ONE.with_x(0.0)) / powers.x).log10()
         };
-        // Capsules never differ in sign, which tells A-format from a B-format that balances by chance.
-        let are_capsules =
-            read_as(self.correction(Format::AmbiX)).to_cols_array().iter().all(|&product| product >= 0.0);
-        let fits = |format: &Format| imbalance_db(*format) < FIT_DB && (*format != Format::AFormat || are_capsules);
-        // Two formats can both balance on average. The right one also balances cell by cell.
-        let fitting = Format::ALL.into_iter().zip(self.misfits).filter(|(format, _)| fits(format));
-        let best = fitting.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(format, _)| format);
-        let better_format = best.filter(|_| imbalance_db(self.set) > DOUBT_DB);
+        let as_set_db = imbalance_db(self.set);
+        let misfit_db = |format: Format| (imbalance_db(format) - STRETCH * as_set_db).abs();
+        // Read as B-format, A-format mostly balances like N3D, so only its signs tell.
+        let are_capsules = self.in_phase > CAPSULE_SHARE * self.weight && imbalance_db(Format::AFormat).abs() < FIT_DB;
+        let mut b_formats = [Format::AmbiX, Format::N3d, Format::FuMa];
+        b_formats.sort_unstable_by(|&a, &b| misfit_db(a).total_cmp(&misfit_db(b)));
+        let b_formats = b_formats.into_iter().filter(|&format| misfit_db(format) < FIT_DB);
+        let mut fitting =
+            are_capsules.then_some(Format::AFormat).into_iter().chain(b_formats).filter(|_| as_set_db.abs() > DOUBT_DB);
+        let (better_format, other_format) = (fitting.next(), fitting.next());
         let [_, y, z, x] = self.covariance.diagonal().to_array();
-        Notices { better_format, no_height: better_format.is_none() && z < EMPTY_SHARE * (x + y) }
+        Notices { better_format, other_format, no_height: better_format.is_none() && z < EMPTY_SHARE * (x + y) }
     }
 }

@@ -18,10 +18,12 @@ use crate::{
 const GROUPS: usize = 4;
 /// Overlapping frames share their noise, so a frame is compared with a phase from at least this many before it.
 const APART: usize = 3;
+/// How much of the short and the long mean of the phase each frame replaces.
+const PHASE_RATES: [f32; 2] = [0.15, 0.01];
 /// Seconds of the spot's sound in each memory.
 const SPANS_S: [f32; 4] = [0.15, 0.5, 1.5, 6.0];
-/// The gate's mean in speech. Memories age by how long the gate has been open, so they stand still in a pause.
-const USUAL_ACTIVITY: f32 = 0.2;
+/// The gate's mean in quiet speech. Memories age by how long the gate has been open, so they stand still in a pause.
+const USUAL_ACTIVITY: f32 = 0.04;
 /// A direction is given once its standard error is under this many radians, about 12°.
 const KNOWN_ERROR: f32 = 0.2;
 
@@ -50,7 +52,7 @@ impl Bearing {
         }
         let oldest = std::mem::replace(&mut self.waiting[0], sums[0]);
         self.waiting.rotate_left(1);
-        for (phases, rate) in self.phases.iter_mut().zip([crate::knob!("PH0", 0.15), 0.01]) {
+        for (phases, rate) in self.phases.iter_mut().zip(PHASE_RATES) {
             phases
                 .iter_mut()
                 .zip(oldest)
@@ -58,9 +60,7 @@ impl Bearing {
         }
         let along = |sums: &[Complex32; GROUPS]| -> f32 {
             (0..GROUPS)
-                .map(|group| {
-                    ((self.phases[0][group] * crate::knob!("PHW", 0.5) + self.phases[1][group]).conj() * sums[group]).re
-                })
+                .map(|group| ((self.phases[0][group] * 0.5 + self.phases[1][group]).conj() * sums[group]).re)
                 .sum()
         };
         Vec4::new(along(&sums[1]), along(&sums[2]), along(&sums[3]), along(&sums[0]))
@@ -112,7 +112,7 @@ impl Bearings {
             #[inline(always)]
             || self.advance(),
         );
-        let tolerance = crate::knob!("TOL", 4.0) * 4f32.powf(2.0 * response - 1.0);
+        let tolerance = 4.0 * 4f32.powf(2.0 * response - 1.0);
         for spot in (0..SPOTS).filter(|&spot| self.activity[spot] > 0.0) {
             let (mut best, mut variance) = (Vec3::ZERO, f32::MAX);
             for (index, fit) in fits.iter().enumerate() {
@@ -132,7 +132,7 @@ impl Bearings {
 
     #[inline(always)]
     fn advance(&mut self) -> ([Fit; SPANS_S.len()], [Lanes<CANDIDATES>; SPANS_S.len()]) {
-        let pace = (self.activity / crate::knob!("UA", USUAL_ACTIVITY)).min(3.0);
+        let pace = (self.activity / USUAL_ACTIVITY).min(3.0);
         let (mut fits, mut variances) = ([Fit::default(); SPANS_S.len()], [Lanes::ZERO; SPANS_S.len()]);
         let votes = self.votes + Vectors::splat(Vec3::splat(1e-9));
         self.lately = self.lately * 0.5 + votes * 0.866;

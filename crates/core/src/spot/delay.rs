@@ -20,12 +20,12 @@ const HOP_S: f32 = 1.0 / FRAMES_PER_SECOND as f32;
 const POINTS: usize = 128;
 const REACH: usize = 21;
 const SPAN: usize = 2 * REACH + 1;
-/// A search follows each time that the gate has been open this much: about every 100 ms of speech.
+/// A search follows each time that the gate has been open this much: a few times a second in speech.
 const SEARCH_ACTIVITY: f32 = 2.0;
 /// The share of the correlation that survives a search: in the whole range, and in the quick memory near the delay.
 const KEEP: f32 = 0.95;
 const QUICK_KEEP: f32 = 0.6;
-/// How many times the mean power a peak needs to be believed. Unrelated speech stays under 20.
+/// How many times the mean power a peak needs to be believed. Unrelated speech stays below it.
 const BELIEVED: f32 = 30.0;
 /// An earlier peak with this share of the strongest one's power, at most this long before it, is the direct sound.
 const DIRECT_SHARE: f32 = 0.3;
@@ -111,12 +111,12 @@ impl DelayFinder {
             self.searches = (self.searches as f32 * keep) as u32;
         }
         self.activity += activity;
-        if self.activity < crate::knob!("SA", SEARCH_ACTIVITY) {
+        if self.activity < SEARCH_ACTIVITY {
             return false;
         }
         (self.activity, self.searches) = (0.0, self.searches.saturating_add(1));
         let jumped = self.search();
-        self.fade(crate::knob!("KEEP", KEEP), crate::knob!("QKEEP", QUICK_KEEP));
+        self.fade(KEEP, QUICK_KEEP);
         jumped
     }
 
@@ -138,22 +138,9 @@ impl DelayFinder {
         let all = self.power.as_flattened();
         let mean = all.iter().sum::<f32>() / all.len() as f32;
         let strongest = self.peak(f32::NEG_INFINITY, f32::INFINITY, 0.0);
-        let direct = self.peak(
-            strongest.0 - PRECEDENCE_S,
-            strongest.0,
-            (crate::knob!("DS", DIRECT_SHARE) * strongest.1).max(BELIEVED * mean),
-        );
-        if std::env::var_os("DBG2").is_some() {
-            eprintln!(
-                "DBG {} {:.2} {:.2} {:.1} lock {:?}",
-                self.searches,
-                strongest.0 * 1e3,
-                direct.0 * 1e3,
-                strongest.1 / mean,
-                self.found()
-            );
-        }
-        let is_believed = strongest.1 > (crate::knob!("BEL", BELIEVED) + 200.0 / (self.searches as f32).powi(2)) * mean;
+        let direct =
+            self.peak(strongest.0 - PRECEDENCE_S, strongest.0, (DIRECT_SHARE * strongest.1).max(BELIEVED * mean));
+        let is_believed = strongest.1 > (BELIEVED + 200.0 / (self.searches as f32).powi(2)) * mean;
         let Some(locked_s) = self.lock.as_ref().map(|lock| lock.delay_s) else {
             if is_believed {
                 self.steer(direct.0);
@@ -163,7 +150,7 @@ impl DelayFinder {
         let lasting = self.peak(locked_s - DRIFT_S / 2.0, locked_s + DRIFT_S / 2.0, 0.0);
         let quick = self.quick_peak(locked_s, lasting.0);
         // A walking performer smears the lasting correlation, and only the quick one shows where the delay is now.
-        let is_walking = quick.2 > crate::knob!("QR", 2.0) && quick.1 > crate::knob!("WALK", 0.08) * lasting.1;
+        let is_walking = quick.2 > 2.0 && quick.1 > 0.08 * lasting.1;
         let is_outdone = is_believed
             && (direct.0 - locked_s).abs() > DRIFT_S / 2.0
             && (direct.0 < locked_s || direct.1 > 3.0 * lasting.1);
@@ -187,8 +174,7 @@ impl DelayFinder {
     #[inline(always)]
     fn correlation(&mut self, spectrum: Cells) -> [f32; SPAN] {
         // Evening out the bins sharpens the peak.
-        let even = spectrum
-            * (1.0 / (spectrum.in_phase(spectrum) + 1e-12).log2().map(|x| x * crate::knob!("EV", 0.125)).exp2());
+        let even = spectrum * (1.0 / (spectrum.in_phase(spectrum) + 1e-12).log2().map(|x| x * 0.125).exp2());
         self.buffer.fill(Complex32::ZERO);
         for bin in 0..BINS {
             self.buffer[bin] = Complex32::new(even.re[bin], even.im[bin]);

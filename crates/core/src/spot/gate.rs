@@ -73,13 +73,12 @@ impl Gate {
             rival = rival.max(powers[other] * (scales[other] / scales[index]));
         }
         // The direct sound stands out most where the spot rises, before its own reverberation builds up.
-        let onset = power / (power + self.recent * crate::knob!("ONS", 2.0));
+        let onset = power / (power + self.recent * 2.0);
         // Bleed and noise fill the cells where the source is weak.
         let typical = self.spectrum / scales[index];
-        let own =
-            power / (power + rival * crate::knob!("RIV", 0.1) + self.floor * 2.0 + typical * crate::knob!("TYP", 0.3));
+        let own = power / (power + rival * 0.1 + self.floor * 2.0 + typical * 0.3);
         self.spectrum += ((power * scales[index]).min(1.0) - self.spectrum) * (opening * 0.01);
-        self.recent += (power - self.recent) * crate::knob!("REC", 0.15);
+        self.recent += (power - self.recent) * 0.15;
         self.floor = (self.floor * 1.002 + 1e-16).min(self.recent);
         let gate = (onset * own * own * opening).max(1e-6);
         self.closed_frames = if opening > 0.5 && gate.sum() > 2.0 * CLOSED * BINS as f32 {

@@ -11,7 +11,7 @@ use ormia_core::{
         Follower, FullModel, Judge,
         tracker::{
             Candidate,
-            follower::{Brief, OUTPUTS, PLACES, TRAITS},
+            follower::{Brief, CONFIDENCE, OUTPUTS, PLACES, TRAITS},
         },
     },
     lanes::{Vectors, vectorized},
@@ -32,11 +32,11 @@ use crate::{
 };
 
 /// Scenes and passes over the samples in each round.
-const ROUNDS: [(usize, usize); 4] = [(150, 4), (450, 3), (1200, 2), (1800, 6)];
+const ROUNDS: [(usize, usize); 4] = [(200, 6), (800, 4), (2500, 2), (5500, 4)];
 const RATE: f32 = 0.006;
 const STEP_SAMPLES: usize = 4096;
 /// Neighbouring steps are alike, so only this share of them is kept.
-const KEPT_STEPS: f32 = 0.3;
+const KEPT_STEPS: f32 = 0.12;
 /// An error of this many radians (7°) costs 1. The cost flattens out below `FINE_ERROR` (0.2°).
 const UNIT_ERROR: f32 = 0.12;
 const FINE_ERROR: f32 = 0.0035;
@@ -47,6 +47,8 @@ const TAUGHT_DEG: f32 = 28.0;
 struct Sample {
     traits: [f32; TRAITS],
     places: [Vec3; PLACES],
+    heights: [f32; PLACES],
+    lift: Vec3,
     truth: Vec3,
     place_weight: f32,
     is_source: bool,
@@ -56,7 +58,7 @@ struct Sample {
 pub fn train(scenes: &dyn Scenes, judge: &Judge, plan: &Plan) -> Result<Follower> {
     let (mut follower, mut rng) = (Follower::default(), rng_for(plan.seed, 3, 0));
     initialize(&mut follower.layers, &mut rng);
-    follower.layers[2].biases[PLACES] = -3.0;
+    follower.layers[2].biases[CONFIDENCE] = -3.0;
     let (mut samples, mut drawn) = (Vec::new(), 0);
     for (round, (count, passes)) in ROUNDS.into_iter().enumerate() {
         let count = plan.scaled(count);
@@ -137,7 +139,8 @@ fn watch(scene: &Scene, models: &Arc<Models>, rng: &mut SmallRng) -> Result<Vec<
                 brief.traits.each_ref().map(|lanes| lanes[slot]),
                 brief.places.each_ref().map(|place| place.get(slot)),
             );
-            samples.push(Sample { traits, places, truth, place_weight, is_source, confidence_weight });
+            let (heights, lift) = (brief.heights.each_ref().map(|lanes| lanes[slot]), brief.lift.get(slot));
+            samples.push(Sample { traits, places, heights, lift, truth, place_weight, is_source, confidence_weight });
         }
     }
     Ok(samples)
@@ -152,6 +155,8 @@ fn learn(follower: &Follower, samples: &[Sample]) -> (f32, Gradient) {
         for (lane, sample) in batch.iter().enumerate() {
             brief.traits.iter_mut().zip(sample.traits).for_each(|(lanes, value)| lanes[lane] = value);
             brief.places.iter_mut().zip(sample.places).for_each(|(lanes, place)| lanes.set(lane, place));
+            brief.heights.iter_mut().zip(sample.heights).for_each(|(lanes, height)| lanes[lane] = height);
+            brief.lift.set(lane, sample.lift);
             truth.set(lane, sample.truth);
             (place_weight[lane], confidence_weight[lane]) = (sample.place_weight, sample.confidence_weight);
             is_source[lane] = f32::from(sample.is_source);
@@ -168,10 +173,16 @@ fn learn(follower: &Follower, samples: &[Sample]) -> (f32, Gradient) {
                 let error = (miss.dot(&miss) + FINE_ERROR * FINE_ERROR).sqrt();
                 let at_blend = (miss - direction * direction.dot(&miss))
                     * (place_weight / (error * UNIT_ERROR * blend.length().max(0.1)));
-                for ((slope, place), share) in slope.iter_mut().zip(&brief.places).zip(shares) {
-                    *slope = at_blend.dot(place) * share * std::f32::consts::LN_2;
+                let at_height = at_blend.dot(&brief.lift);
+                let at_place = at_blend - Vectors::splat(brief.up) * at_height;
+                for place in 0..PLACES {
+                    slope[place] = at_place.dot(&brief.places[place]);
+                    slope[PLACES + place] = at_height * brief.heights[place];
                 }
-                slope[PLACES] = (confidence - is_source) * confidence_weight;
+                for (slopes, shares) in slope.chunks_exact_mut(PLACES).zip(&shares) {
+                    through_softmax(slopes, shares);
+                }
+                slope[CONFIDENCE] = (confidence - is_source) * confidence_weight;
                 let likelihood = (confidence + is_source - 1.0).map(f32::abs).max(1e-7);
                 (error * place_weight / UNIT_ERROR - likelihood.map(f32::ln) * confidence_weight).sum()
             },
@@ -179,6 +190,17 @@ fn learn(follower: &Follower, samples: &[Sample]) -> (f32, Gradient) {
         backward.add([&brief.traits, &verdict.first, &verdict.second], &slope);
     }
     (loss, backward.gradient)
+}
+
+#[inline(always)]
+fn through_softmax(slopes: &mut [Batch], shares: &[Batch]) {
+    let mut mean = Batch::ZERO;
+    for (slope, share) in slopes.iter().zip(shares) {
+        mean += *slope * *share;
+    }
+    for (slope, share) in slopes.iter_mut().zip(shares) {
+        *slope = (*slope - mean) * *share * std::f32::consts::LN_2;
+    }
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::scene::{Scene, Scenes, rng_for};
 
-const STEPS: usize = 9_000;
+const STEPS: usize = 12_000;
 const RATE: f32 = 0.016;
 const EXCERPTS: usize = 6;
 const EXCERPT_STEPS: usize = 300;

@@ -5,7 +5,7 @@ use glam::Vec3;
 use nalgebra::DMatrix;
 use ormia_core::{
     lanes::Lanes,
-    phase::{COMPONENTS, FEATURES, PhaseEstimator, PhaseModel, features},
+    phase::{COMPONENTS, Csd, FEATURES, PhaseEstimator, PhaseModel, features},
 };
 use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
 use rayon::prelude::*;
@@ -18,11 +18,12 @@ use super::{
 };
 use crate::scene::{Scene, Scenes, rng_for};
 
-const SCENES: usize = 2400;
-const PASSES: usize = 120;
-const RATE: f32 = 0.004;
+const SCENES: usize = 5000;
+const PASSES: usize = 150;
+const PCA_EXAMPLES: usize = 50_000;
+const RATE: f32 = 0.01;
 const WINDOW_STEPS: usize = 50;
-const STEP_BATCHES: usize = 4;
+const STEP_BATCHES: usize = 16;
 
 type Example = ([f32; FEATURES], Vec3);
 
@@ -39,7 +40,7 @@ pub fn train(supplies: &[&dyn Scenes], plan: &Plan) -> Result<PhaseModel> {
     drop(progress);
     ensure!(examples.len() >= 64, "only {} events are long enough to learn from, and 64 are needed", examples.len());
 
-    let (mut model, mut rng) = (fit_reduction(&examples), rng_for(plan.seed, 6, 0));
+    let (mut model, mut rng) = (fit_reduction(&examples[..examples.len().min(PCA_EXAMPLES)]), rng_for(plan.seed, 6, 0));
     initialize(&mut model.layers, &mut rng);
     examples.shuffle(&mut rng);
     let reduce = |batch: &[Example]| {
@@ -71,16 +72,32 @@ fn examples(scene: &Scene, rng: &mut SmallRng) -> Vec<Example> {
     let (mut estimator, mut examples) = (PhaseEstimator::new(scene.sample_rate_hz), Vec::new());
     for event in &scene.events {
         let Some((steps, direction)) = event.extent() else { continue };
+        // With two sources the phases cannot say which is meant, and such examples only teach noise.
+        if 4 * steps.clone().filter(|&step| scene.present(step).count() > 1).count() > steps.len() {
+            continue;
+        }
         let start = rng.random_range(steps.start..=steps.end.saturating_sub(WINDOW_STEPS).max(steps.start));
         let window = start..steps.end.min(start + WINDOW_STEPS);
         let in_window = event.labels[window.start.midpoint(window.end) - event.first_step].direction;
         for (steps, direction) in [(steps, direction), (window, in_window)] {
             estimator.reset();
             estimator.push(scene.excerpt(steps));
-            examples.extend(estimator.welch().whole().map(|csd| (features(&csd), direction)));
+            let Some(csd) = estimator.welch().whole() else { continue };
+            examples.extend((0..8).map(|mirrors| mirrored(&csd, direction, mirrors, rng)));
         }
     }
     examples
+}
+
+/// The scene mirrored along the axes in the bits of `mirrors`. A phase's sign is mostly noise, so it is drawn anew.
+fn mirrored(csd: &Csd, direction: Vec3, mirrors: usize, rng: &mut SmallRng) -> Example {
+    let signs = [1, 2, 4].map(|bit| if mirrors & bit == 0 { 1.0 } else { -1.0 });
+    let mut csd = *csd;
+    for (pair, sign) in csd.iter_mut().zip(signs) {
+        let conjugates = rng.random();
+        pair.iter_mut().for_each(|cross| *cross = if conjugates { cross.conj() } else { *cross } * sign);
+    }
+    (features(&csd), direction * Vec3::from(signs))
 }
 
 /// A model with its standardisation and principal components fitted.
@@ -94,8 +111,9 @@ fn fit_reduction(examples: &[Example]) -> PhaseModel {
     let eigen = (data.transpose() * &data / examples.len() as f32).symmetric_eigen();
     let mut order: Vec<usize> = (0..FEATURES).collect();
     order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
-    // One scale for all components, which brings the largest into the logistic units' range.
-    let scale = eigen.eigenvalues.max().sqrt().recip();
-    model.pca.weights = (eigen.eigenvectors.select_columns(&order[..COMPONENTS]) * scale).as_slice().to_vec();
+    // A phase of π flips sign at random, so the octant lies in the spread of the small components. Each is scaled
+    // to unit variance, where the logistic units bend. The first layer could do the same, but would take long to.
+    let scaled = |&index: &usize| eigen.eigenvectors.column(index) / eigen.eigenvalues[index].max(1e-6).sqrt();
+    model.pca.weights = order[..COMPONENTS].iter().flat_map(|index| scaled(index).as_slice().to_vec()).collect();
     model
 }

@@ -22,7 +22,7 @@ impl Microphone {
             (Pass::Low, rng.log_between(50.0, 250.0), 0.35, 0.1),
             (Pass::Band, rng.log_between(200.0, 1_500.0), 0.12, 0.03),
             (Pass::Band, rng.log_between(1_500.0, 6_000.0), 0.2, 0.05),
-            (Pass::High, rng.log_between(4_500.0, 9_000.0), 0.4, 0.22),
+            (Pass::High, rng.log_between(3_500.0, 9_000.0), 0.4, 0.27),
         ];
         let faults = regions.map(|(pass, frequency_hz, gain_error, spread)| {
             (Filter::new(pass, frequency_hz, BUTTERWORTH_Q), gain_error * rng.normal(), spread)

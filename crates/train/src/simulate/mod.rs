@@ -35,7 +35,7 @@ const SEPARATION: f32 = 0.906;
 pub enum Style {
     /// Every kind of room, noise, microphone and motion, with up to four sources at once.
     Varied,
-    /// Like TAU 2019: small rooms, still sources on a 10° grid within ±40° of elevation, noise 30 dB down.
+    /// Like TAU 2019: small rooms, one still source at a time on a 10° grid within ±40° of elevation, noise 30 dB down.
     Mild,
     /// One talker at a time, walking through a room.
     Walking,
@@ -70,8 +70,8 @@ impl Scenes for Simulator<'_> {
         }
         let voices = match (self.style, rng.between(0.0, 1.0)) {
             (Style::Varied, 0.0..0.04) => 0,
-            (Style::Walking, _) | (_, 0.0..0.5) => 1,
-            (Style::Mild, _) | (_, 0.5..0.8) => 2,
+            (Style::Walking | Style::Mild, _) | (_, 0.0..0.5) => 1,
+            (_, 0.5..0.8) => 2,
             (_, 0.8..0.95) => 3,
             _ => 4,
         };
@@ -81,14 +81,20 @@ impl Scenes for Simulator<'_> {
             let mut first_step = rng.between(-30.0, 150.0).max(0.0) as usize;
             while first_step < SCENE_STEPS - 50 {
                 let mut dry = vec![0.0; rng.between(0.0, STEP as f32) as usize];
-                dry.extend(voice::draw(rng, self.sounds, self.style != Style::Varied));
+                // Test tones are mostly panned dry.
+                let steady = if stage.room.is_some() { 0.04 } else { 0.3 };
+                dry.extend(voice::draw(rng, self.sounds, self.style != Style::Varied, steady));
                 dry.truncate((SCENE_STEPS - first_step) * STEP);
                 let taken: Vec<Vec3> = (first_step..first_step + dry.len() / STEP)
                     .flat_map(|step| scene.present(step))
                     .map(|(_, label)| label.direction)
                     .collect();
                 let (wet, path) = stage.perform(rng, &dry, &taken);
-                let level = rng.gain_db(-level_spread_db, level_spread_db);
+                let mut level = rng.gain_db(-level_spread_db, level_spread_db);
+                if self.style == Style::Varied && voices == 1 && rng.chance(0.1) {
+                    // A bang must not deafen the models to what follows it.
+                    level *= rng.gain_db(10.0, 40.0);
+                }
                 let (labels, gain) = label(&dry, &wet, &path, level, &noise_power[first_step..]);
                 add_scaled(&mut mix[first_step * STEP..], &wet, gain);
                 scene.events.push(Event { first_step, labels });
@@ -152,7 +158,7 @@ impl Stage {
             room,
             microphone: Microphone::draw(rng, severity),
             restlessness: match style {
-                Style::Varied if rng.chance(0.4) => 0.8,
+                Style::Varied if rng.chance(0.5) => 0.8,
                 Style::Walking => 1.0,
                 _ => 0.0,
             },
@@ -179,7 +185,9 @@ impl Stage {
             }
         };
         let is_free = |pose: &Quat| taken.iter().all(|other| other.dot(*pose * path[0]) < SEPARATION);
-        let pose = (0..30).map(|_| self.pose(rng, path[0])).find(is_free).unwrap_or_else(|| self.pose(rng, path[0]));
+        // A walker's floor stays level.
+        let mut pose = || self.pose(rng, path[0], self.tumbled && !walks);
+        let pose = (0..30).map(|_| pose()).find(is_free).unwrap_or_else(pose);
         let turns = if moves && !walks { turning(rng, steps) } else { vec![Quat::IDENTITY; steps + 1] };
         for (step, block) in wet.chunks_mut(STEP).enumerate() {
             let [from, to] = [step, step + 1].map(|step| Mat3A::from_quat(turns[step.min(steps)] * pose));
@@ -197,14 +205,14 @@ impl Stage {
     }
 
     /// How to turn a room whose source lies towards `direction`.
-    fn pose(&self, rng: &mut SmallRng, direction: Vec3) -> Quat {
+    fn pose(&self, rng: &mut SmallRng, direction: Vec3, tumbled: bool) -> Quat {
         if self.style == Style::Mild {
             let on_grid =
                 Direction::from_degrees(10.0 * rng.between(0.0, 36.0).floor(), 10.0 * rng.between(-4.0, 5.0).floor());
             let azimuth = |vector: Vec3| vector.y.atan2(vector.x);
             let yaw = Quat::from_rotation_z(azimuth(on_grid.vector()) - azimuth(direction));
             Quat::from_rotation_arc(yaw * direction, on_grid.vector()) * yaw
-        } else if self.tumbled || self.room.is_none() {
+        } else if tumbled || self.room.is_none() {
             rng.rotation()
         } else {
             Quat::from_rotation_z(rng.between(0.0, std::f32::consts::TAU))
@@ -214,9 +222,11 @@ impl Stage {
 
 /// A pan or a turn of the microphone, at a steady or a wandering speed: the rotation at the start of each step.
 fn turning(rng: &mut SmallRng, steps: usize) -> Vec<Quat> {
-    let axis = (Vec3::Z * rng.normal().signum() + rng.direction() * rng.between(0.0, 0.9)).normalize();
-    let speed = rng.log_between(6.0, 70.0).to_radians() / STEPS_PER_SECOND as f32;
-    let (unsteadiness, period) = (rng.between(-0.2, 1.0).max(0.0), rng.between(70.0, 250.0));
+    // Most motion is around the listener, and some is overhead.
+    let tilt = if rng.chance(0.7) { rng.between(0.0, 0.3) } else { rng.log_between(0.2, 5.0) };
+    let axis = (Vec3::Z * rng.normal().signum() + rng.direction() * tilt).normalize();
+    let speed = rng.between(2.5, 8.5).powi(2).to_radians() / STEPS_PER_SECOND as f32;
+    let (unsteadiness, period) = (rng.between(-0.1, 1.1).max(0.0), rng.log_between(60.0, 250.0));
     let mut angle = 0.0;
     let turn = |swing: f32| {
         angle += speed * (1.0 + unsteadiness * swing);

@@ -60,7 +60,11 @@ impl Room {
         let loss = 0.161 * volume / (surface(size) * decay_s);
         let scattering = rng.log_between(0.04, 0.6);
         let mut wall = || (-0.5 * loss * rng.log_between(0.3, 2.5)).exp() * (1.0 - scattering).sqrt();
-        let walls = [(); 3].map(|()| [wall(), wall()]);
+        let mut walls = [(); 3].map(|()| [wall(), wall()]);
+        if rng.chance(0.5) {
+            // A hard floor mirrors nearly everything, however dead the rest of the room is.
+            walls[2][0] = Vec3::new(1.0, 1.0, rng.between(0.8, 1.0)) * rng.between(0.8, 0.99);
+        }
         let across = Vec3::new(rng.between(0.1, 0.9), rng.between(0.1, 0.9), 0.0);
         let microphone = (size * across).with_z(rng.between(0.9, 1.9));
         let tail_shape = Vec3::new(rng.gain_db(-1.5, 1.5), rng.gain_db(-1.5, 1.5), rng.gain_db(-5.0, 1.0)).normalize();
@@ -247,10 +251,11 @@ mod tests {
             let mut rng = SmallRng::seed_from_u64(seed);
             let room = Room::draw(&mut rng, true);
             let emitter = room.draw_emitter(&mut rng, true);
-            let (mut response, direction) = room.play(&mut rng, &emitter, &[1.0]);
+            let (response, direction) = room.play(&mut rng, &emitter, &[1.0]);
             assert!(response[0].distance(direction.extend(1.0)) < 0.02);
 
-            Filter::new(Pass::Band, 1200.0, 2.0).apply::<2>(&mut response);
+            // Far echoes may stand anywhere in the response, so the tail is measured alone.
+            let [_, response, _] = room.tail(&mut rng, &emitter);
             let at = |share: f32| (share * room.decay_s.y * RATE_HZ as f32) as usize;
             let fall_db = 10.0 * (power(&response[at(0.3)..at(0.5)]) / power(&response[at(0.6)..at(0.8)])).log10();
             assert!((fall_db - 18.0).abs() < 5.0, "seed {seed}: {fall_db} dB");

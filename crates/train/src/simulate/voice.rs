@@ -1,5 +1,7 @@
 //! Picks a dry sound and varies it, so that a few hundred recordings stand for many more.
 
+use std::f64::consts::TAU;
+
 use glam::Vec4;
 use rand::rngs::SmallRng;
 
@@ -11,7 +13,8 @@ use super::{
 };
 use crate::sounds::Sounds;
 
-pub fn draw(rng: &mut SmallRng, sounds: &Sounds, plain: bool) -> Vec<f32> {
+/// `steady` is the chance of a held note. A `plain` sound is not varied at all.
+pub fn draw(rng: &mut SmallRng, sounds: &Sounds, plain: bool, steady: f32) -> Vec<f32> {
     let length = (rng.between(1.0, 4.5) * RATE_HZ as f32) as usize;
     let kind = if plain { 1.0 } else { rng.between(0.0, 1.0) };
     let sound = if kind < 0.05 { sounds.bed(rng) } else { sounds.foreground(rng) };
@@ -21,7 +24,7 @@ pub fn draw(rng: &mut SmallRng, sounds: &Sounds, plain: bool) -> Vec<f32> {
     let length = length.min((sound.len() as f32 / speed) as usize + 1);
     let mut voice: Vec<Vec4> =
         (0..length).map(|n| Vec4::splat(sample_at(sound, start + n as f64 * f64::from(speed)))).collect();
-    if (0.05..0.1).contains(&kind) {
+    if (0.05..0.05 + steady).contains(&kind) {
         voice = sustain(rng, &voice);
     } else if !plain && rng.chance(0.25) {
         let (pass, frequency_hz) = match rng.between(0.0, 1.0) {
@@ -37,17 +40,16 @@ pub fn draw(rng: &mut SmallRng, sounds: &Sounds, plain: bool) -> Vec<f32> {
     voice.iter().enumerate().map(|(n, sample)| sample.w * edge(n)).collect()
 }
 
-/// Loops one short period into a steady note, and half the time filters that down to a single partial.
+/// A pure tone, or one short period of `voice` looped into a steady note.
 fn sustain(rng: &mut SmallRng, voice: &[Vec4]) -> Vec<Vec4> {
     let loudest = (0..voice.len()).max_by(|&a, &b| voice[a].w.abs().total_cmp(&voice[b].w.abs())).unwrap_or(0);
-    let is_pure = rng.chance(0.5);
-    let period = (RATE_HZ as f32 / rng.log_between(70.0, if is_pure { 8_000.0 } else { 1_000.0 })) as usize;
-    let cycle = voice.iter().cycle().skip(loudest).take(period);
-    let settling = RATE_HZ / 4;
-    let mut note: Vec<Vec4> =
-        cycle.cycle().take(settling + (rng.between(1.0, 5.0) * RATE_HZ as f32) as usize).copied().collect();
-    if is_pure {
-        Filter::new(Pass::Band, RATE_HZ as f32 / period as f32, 8.0).apply::<4>(&mut note);
+
+    let length = (rng.between(1.0, 5.0) * RATE_HZ as f32) as usize;
+    if rng.chance(0.5) {
+        let turn = f64::from(rng.log_between(70.0, 11_000.0)) * TAU / RATE_HZ as f64;
+        return (0..length).map(|n| Vec4::splat((turn * n as f64).sin() as f32)).collect();
     }
-    note.split_off(settling)
+    let period = (RATE_HZ as f32 / rng.log_between(70.0, 1_000.0)) as usize;
+    let cycle = voice.iter().cycle().skip(loudest).take(period);
+    cycle.cycle().take(length).copied().collect()
 }

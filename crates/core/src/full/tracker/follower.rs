@@ -1,4 +1,8 @@
 //! The MLP that places each candidate, by blending fits over short and long memories, and rates it.
+//!
+//! Sources move around a listener far more than up and down, so height gets a blend of its own.
+
+use glam::Vec3;
 
 pub use super::traits::TRAITS;
 use super::{CANDIDATES, PerCandidate};
@@ -11,9 +15,10 @@ use crate::{
 pub const FITS: usize = 7;
 /// The fits to the votes as they were counted, then to the same votes with their offsets stretched.
 pub const PLACES: usize = 2 * FITS;
-pub const HIDDEN: [usize; 2] = [48, 32];
-/// A preference for each place, then the confidence.
-pub const OUTPUTS: usize = PLACES + 1;
+pub const HIDDEN: [usize; 2] = [64, 32];
+/// The outputs are a preference for each place, one for each height, and then the confidence.
+pub const CONFIDENCE: usize = 2 * PLACES;
+pub const OUTPUTS: usize = CONFIDENCE + 1;
 /// How far the ends of the Response setting shift the preference from one memory to the next, in octaves.
 const RESPONSE_TILT: f32 = 8.0;
 
@@ -22,6 +27,11 @@ const RESPONSE_TILT: f32 = 8.0;
 pub struct Brief<const N: usize = CANDIDATES> {
     pub traits: [Lanes<N>; TRAITS],
     pub places: [Vectors<N>; PLACES],
+    /// The sine of each place's elevation.
+    pub heights: [Lanes<N>; PLACES],
+    /// How far a direction moves for a unit of height.
+    pub lift: Vectors<N>,
+    pub up: Vec3,
     /// Of each moving fit.
     pub velocities: [[Vectors<N>; FITS / 2]; 2],
 }
@@ -57,7 +67,7 @@ impl Follower {
     ) -> (Vectors<CANDIDATES>, Vectors<CANDIDATES>, PerCandidate) {
         let verdict = self.run(brief);
         let (shares, mut velocity) = (verdict.shares(response), Vectors::default());
-        for (velocities, shares) in brief.velocities.iter().zip(shares.chunks(FITS)) {
+        for (velocities, shares) in brief.velocities.iter().zip(shares[0].chunks(FITS)) {
             for (index, fitted) in velocities.iter().enumerate() {
                 velocity = velocity + *fitted * shares[2 * index + 1];
             }
@@ -67,12 +77,18 @@ impl Follower {
 }
 
 impl<const N: usize> Verdict<N> {
-    /// A softmax, in base 2, over the places.
+    /// Of the places, and of the heights.
     #[inline(always)]
-    pub fn shares(&self, response: f32) -> [Lanes<N>; PLACES] {
+    pub fn shares(&self, response: f32) -> [[Lanes<N>; PLACES]; 2] {
+        [self.softmax(0, response), self.softmax(PLACES, response)]
+    }
+
+    /// In base 2, over the outputs from `first` on.
+    #[inline(always)]
+    fn softmax(&self, first: usize, response: f32) -> [Lanes<N>; PLACES] {
         let (mut shares, mut top, mut total) = ([Lanes::ZERO; PLACES], Lanes::splat(f32::MIN), Lanes::ZERO);
         for (place, share) in shares.iter_mut().enumerate() {
-            *share = self.outputs[place] + (response - 0.5) * RESPONSE_TILT * (place % FITS / 2) as f32;
+            *share = self.outputs[first + place] + (response - 0.5) * RESPONSE_TILT * (place % FITS / 2) as f32;
             top = top.max(*share);
         }
         for share in &mut shares {
@@ -88,24 +104,26 @@ impl<const N: usize> Verdict<N> {
 
     #[inline(always)]
     pub fn confidence(&self) -> Lanes<N> {
-        self.outputs[PLACES].sigmoid()
+        self.outputs[CONFIDENCE].sigmoid()
     }
 }
 
 impl<const N: usize> Brief<N> {
     #[inline(always)]
-    pub fn blend(&self, shares: &[Lanes<N>; PLACES]) -> Vectors<N> {
-        let mut blend = Vectors::default();
-        for (place, share) in self.places.iter().zip(shares) {
-            blend = blend + *place * *share;
+    pub fn blend(&self, shares: &[[Lanes<N>; PLACES]; 2]) -> Vectors<N> {
+        let (mut blend, mut height) = (Vectors::default(), Lanes::ZERO);
+        for place in 0..PLACES {
+            blend = blend + self.places[place] * shares[0][place];
+            height += self.heights[place] * shares[1][place];
         }
-        blend
+        blend + self.lift * (height - blend.along(self.up))
     }
 }
 
 impl<const N: usize> Default for Brief<N> {
     fn default() -> Self {
-        Self { traits: [Lanes::ZERO; _], places: Default::default(), velocities: Default::default() }
+        let (places, heights, lift, velocities) = Default::default();
+        Self { traits: [Lanes::ZERO; _], places, heights, lift, up: Vec3::Z, velocities }
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Memory {
     /// Sums of the weighted votes, times 1 and their age.
     sum: Vectors<CANDIDATES>,
     aged_sum: Vectors<CANDIDATES>,
+    /// The sum of the lengths of each step's sum.
+    lengths: PerCandidate,
     /// The sum of each step's squared weight.
     squares: PerCandidate,
 }
@@ -25,6 +27,8 @@ pub struct Memory {
 pub struct Fit {
     pub still: Vectors<CANDIDATES>,
     pub moving: Vectors<CANDIDATES>,
+    /// The mean of the steps' directions, which is shorter than 1 if they differ.
+    pub centroid: Vectors<CANDIDATES>,
     /// In radians a second.
     pub velocity: Vectors<CANDIDATES>,
     /// 0 where all votes agree.
@@ -51,6 +55,7 @@ impl Memory {
         self.aged_sum = (self.aged_sum + self.sum * step_s) * keep;
         self.weight = self.weight * keep + weight;
         self.sum = self.sum * keep + *sum;
+        self.lengths = self.lengths * keep + sum.length();
         self.squares = self.squares * (keep * keep) + weight * weight;
         keep
     }
@@ -66,6 +71,7 @@ impl Memory {
         Fit {
             still: mean * (1.0 / length),
             moving: (mean + velocity * mean_age_s.min(COAST_S)).normalize(),
+            centroid: self.sum * (1.0 / self.lengths),
             velocity,
             scatter: 1.0 - length,
             mean_age_s,
@@ -74,9 +80,9 @@ impl Memory {
     }
 
     /// Every sum, for clearing and merging candidates.
-    pub fn sums(&mut self) -> [&mut PerCandidate; 10] {
-        let Self { weight, aged, aged_twice, sum, aged_sum, squares } = self;
+    pub fn sums(&mut self) -> [&mut PerCandidate; 11] {
+        let Self { weight, aged, aged_twice, sum, aged_sum, lengths, squares } = self;
         let [Vectors { x, y, z }, Vectors { x: aged_x, y: aged_y, z: aged_z }] = [sum, aged_sum];
-        [weight, aged, aged_twice, squares, x, y, z, aged_x, aged_y, aged_z]
+        [weight, aged, aged_twice, lengths, squares, x, y, z, aged_x, aged_y, aged_z]
     }
 }

@@ -73,6 +73,7 @@ impl Tracker {
     pub fn forget(&mut self) {
         (0..CANDIDATES).for_each(|slot| self.remove(slot));
         self.roster.forget();
+        self.history = History::default();
     }
 
     /// Shares one frame's votes among the candidates.
@@ -128,13 +129,14 @@ impl Tracker {
         Some((slot, weight))
     }
 
-    /// Ends a 10 ms step, and gives the sources to report, the most confident first.
-    pub fn step(&mut self, follower: &Follower, settings: &Settings) -> impl Iterator<Item = Source> + use<> {
+    /// Ends a 10 ms step, and gives the sources to report, the most confident first. `up` is the scene's.
+    pub fn step(&mut self, follower: &Follower, settings: &Settings, up: Vec3) -> impl Iterator<Item = Source> + use<> {
         self.silent_steps = if self.heard.is_silent() { self.silent_steps.saturating_add(1) } else { 0 };
         if self.alive.contains(&true) {
             vectorized(
                 #[inline(always)]
                 || {
+                    self.brief.up = up;
                     self.history.advance(&self.heard, &self.directions, &mut self.brief);
                     (self.directions, self.velocities, self.confidence) =
                         follower.follow(&self.brief, settings.response);

@@ -13,8 +13,8 @@ const HOLD_SHARE: f32 = 0.6;
 /// A new candidate takes the number of a source lost within this many steps, and within the cosine of 35°.
 const RESUME_STEPS: u32 = 150;
 const RESUME_DISTANCE: f32 = 0.82;
-/// Within the cosine of 32°, a new candidate is a source of its own only if both are this sure.
-const SHADOW_DISTANCE: f32 = 0.85;
+/// Within the cosine of 40°, a new candidate is a source of its own only if both are this sure.
+const SHADOW_DISTANCE: f32 = 0.77;
 const SURE: f32 = 0.8;
 /// Within the cosine of 22°, two sources disturb each other's motion, so each is expected to carry on as before.
 const CROWDED_DISTANCE: f32 = 0.927;
@@ -97,14 +97,9 @@ impl Roster {
             PerCandidate::from_fn(|slot| confidence[slot] / if is_present[slot] { HOLD_SHARE } else { 1.0 });
         // A candidate that lags its source, and the one that has found it again, are not two sources.
         for new in seen.iter().flatten().filter(|new| !is_present[new.slot] && new.confidence >= needed) {
-            let is_shadowed = |old: &&Sighting| {
-                is_present[old.slot] && old.direction.dot(new.direction) > crate::knob!("SHD", SHADOW_DISTANCE)
-            };
-            for old in seen
-                .iter()
-                .flatten()
-                .filter(is_shadowed)
-                .filter(|old| old.confidence.min(new.confidence) < crate::knob!("SURE", SURE))
+            let is_shadowed =
+                |old: &&Sighting| is_present[old.slot] && old.direction.dot(new.direction) > SHADOW_DISTANCE;
+            for old in seen.iter().flatten().filter(is_shadowed).filter(|old| old.confidence.min(new.confidence) < SURE)
             {
                 merit[if new.confidence > old.confidence { old.slot } else { new.slot }] = 0.0;
             }

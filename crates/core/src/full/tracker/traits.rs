@@ -1,4 +1,4 @@
-//! Describes each candidate to the follower, in ways that do not change when the scene is rotated.
+//! Describes each candidate to the follower, in ways that do not change when the scene is turned or mirrored.
 
 use glam::Vec3;
 
@@ -12,7 +12,7 @@ use crate::{
     lanes::{Lanes, Vectors},
 };
 
-pub const TRAITS: usize = 60;
+pub const TRAITS: usize = 68;
 /// How long each memory lasts.
 pub const SPANS_S: [f32; 4] = [0.05, 0.16, 0.5, 2.5];
 /// A candidate with no fresh votes for this long is dropped.
@@ -151,13 +151,20 @@ impl History {
             traits.plain((fits[index].mean_age_s * span_s.recip()).min(4.0) - 1.0);
             for (set, fit) in [&fits[index], &stretched[index]].into_iter().enumerate() {
                 brief.places[set * FITS + 2 * index] = fit.still;
+                brief.heights[set * FITS + 2 * index] = fit.centroid.along(brief.up);
                 if index + 1 < SPANS_S.len() {
                     brief.places[set * FITS + 2 * index + 1] = fit.moving;
+                    brief.heights[set * FITS + 2 * index + 1] = fit.moving.along(brief.up);
                     brief.velocities[set][index] = fit.velocity;
                 }
             }
         }
         describe_motion(&stretched, directions, &mut traits);
+        let level = 1.0 - directions.along(brief.up) * directions.along(brief.up);
+        // Near a pole a height says little, so its pull is limited there.
+        brief.lift = Vectors::splat(brief.up) * (1.1 / (level + 0.1));
+        traits.log(level + 0.02, 0.7, 1.0);
+        self.describe_climb(&stretched, brief.up, &mut traits);
         self.describe_drift(&stretched, &mut traits);
         self.describe_standing(weight, directions, &mut traits);
         self.describe_scene(&fits[2], &mut traits);
@@ -213,6 +220,16 @@ impl History {
         traits.plain(self.drift.dot(&lead.normalize()) / length * 1.5);
         traits.plain((fits[0].still - fits[1].still).normalize().dot(&fits[2].velocity.normalize()) * 1.5);
         traits.distance(&fits[1].moving, &fits[2].moving);
+    }
+
+    /// The part of the motion that is up or down.
+    #[inline(always)]
+    fn describe_climb(&self, fits: &[Fit; SPANS_S.len()], up: Vec3, traits: &mut Writer) {
+        for pair in fits.windows(2) {
+            traits.log((pair[0].centroid - pair[1].centroid).along(up).map(f32::abs) + 3e-3, 0.7, 3.8);
+            traits.log(pair[1].velocity.along(up).map(f32::abs) + 0.01, 0.6, 2.4);
+        }
+        traits.log(self.drift.along(up).map(f32::abs) + 1e-3, 0.7, 4.6);
     }
 
     /// How a candidate compares with its own best moments, and with its rivals.
