@@ -76,8 +76,15 @@ def talker(rng: np.random.Generator, files: list[Path], room: Audio, azimuth: fl
         return Rotation.from_rotvec(np.outer(np.radians(speed) * times, [0, 0, 1]))
 
     wet[:, XYZ] = turn(TIMES).apply(pose.apply(wet[:, XYZ])) if speed else pose.apply(wet[:, XYZ])
-    direct = np.abs(signal.hilbert(signal.sosfiltfilt(signal.butter(4, [200, 4000], "band", fs=RATE, output="sos"), room[:2000, 0])))
-    return Talker(dry, wet / rms(wet[:, 0]), lambda times: turn(times).apply(aim), (lead + int(direct[: 2 * ONSET].argmax())) / RATE * 1e3)
+    direct = np.abs(
+        signal.hilbert(signal.sosfiltfilt(signal.butter(4, [200, 4000], "band", fs=RATE, output="sos"), room[:2000, 0]))
+    )
+    return Talker(
+        dry,
+        wet / rms(wet[:, 0]),
+        lambda times: turn(times).apply(aim),
+        (lead + int(direct[: 2 * ONSET].argmax())) / RATE * 1e3,
+    )
 
 
 def spot_of(own: Talker, everyone: list[Talker], rng: np.random.Generator) -> Audio:
@@ -142,7 +149,9 @@ def measure(ormia: str, voices: list[list[Path]], room: Audio, rng: np.random.Ge
     results["10 dB under two others, median angle (°)"] = [float(np.median(errors(rows, 0, three[0])))]
     _, _, render = run(ormia, level, spots[:1])
     flow = render[:, 0] @ render[:, XYZ]
-    results["rendered spot against its talker (°)"] = [float(angle_deg(flow / np.linalg.norm(flow), three[0].path(TIMES[:1])[0]))]
+    results["rendered spot against its talker (°)"] = [
+        float(angle_deg(flow / np.linalg.norm(flow), three[0].path(TIMES[:1])[0]))
+    ]
 
     _, messages, _ = run(ormia, level, [-spots[0], gated(spots[1]), equalised(spots[2])])
     results["delay error, inverted, gated, equalised (ms)"] = [delay_error(messages, n, three[n]) for n in range(3)]
@@ -155,7 +164,9 @@ def measure(ormia: str, voices: list[list[Path]], room: Audio, rng: np.random.Ge
     rows, _, _ = run(ormia, noise + two[0].wet + two[1].wet, [spot_of(one, two, rng) for one in two])
     own, other = ([errors(rows, n, two[(n + shift) % 2]) for n in range(2)] for shift in range(2))
     results["crossing, median angle (°)"] = [float(np.median(angles)) for angles in own]
-    results["crossing, rows on the other talker (%)"] = [100 * float(np.mean((a > 40) & (b < 20))) for a, b in zip(own, other)]
+    results["crossing, rows on the other talker (%)"] = [
+        100 * float(np.mean((a > 40) & (b < 20))) for a, b in zip(own, other)
+    ]
     return results
 
 

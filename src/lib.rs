@@ -34,6 +34,12 @@ const LAYOUTS: [AudioIOLayout; MAX_CHANNELS] = {
     layouts
 };
 
+/// Runs the plugin as an application, with options from the command line. Tells whether that went well.
+#[cfg(feature = "standalone")]
+pub fn run_standalone() -> bool {
+    nice_export_standalone::<Ormia>()
+}
+
 struct Ormia {
     shared: Arc<Shared>,
     /// Present while the plugin is active.

@@ -99,8 +99,10 @@ impl HostBlock<'_> {
 
 /// Runs `process` for the next `samples` of the host's current call.
 pub fn with_host_block(samples: usize, process: impl FnOnce(&HostBlock)) {
+    // The standalone build has no host, and so no extras.
+    let bare = Call { is_offline: false, spots: [&[]; SPOTS], spot_count: 0, edit: &|_, _, _| {}, done: Cell::new(0) };
     // SAFETY: the pointer is set only while `Call::around` borrows its target, further up this thread's stack.
-    let Some(call) = (unsafe { CALL.get().as_ref() }) else { return };
+    let call = unsafe { CALL.get().as_ref() }.unwrap_or(&bare);
     let start = call.done.replace(call.done.get() + samples);
     let spots = call.spots.map(|spot| spot.get(start..start + samples).unwrap_or_default());
     process(&HostBlock { is_offline: call.is_offline, call, spots, start });

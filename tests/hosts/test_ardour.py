@@ -23,7 +23,9 @@ def test_controllers_are_right_in_playback_and_in_an_export(tmp_path, bundle, wi
 def test_a_quiet_talker_is_followed_through_the_side_chain(tmp_path, bundle):
     spot = bursts(1, SECONDS)
     talker = panned(0.3 * np.roll(spot, RATE // 50), lambda times: unit(-70, 30 + 0 * times))
-    project = Project(tmp_path, bundle, panned(bursts(0, SECONDS), walk) + talker, "MIDI Send=1", "spot", spot=spot[:, None])
+    project = Project(
+        tmp_path, bundle, panned(bursts(0, SECONDS), walk) + talker, "MIDI Send=1", "spot", spot=spot[:, None]
+    )
     for times, controllers in (project.play(), project.export()):
         assert np.median(angle_deg(decoded(controllers), unit(-70, 30))[times > 2]) < 4
 

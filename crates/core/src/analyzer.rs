@@ -31,8 +31,8 @@ impl Models {
     /// The weights that ship with Ormia, decoded once and shared.
     pub fn embedded() -> Result<Arc<Self>, Error> {
         static EMBEDDED: LazyLock<Result<Arc<Models>, Error>> = LazyLock::new(|| {
-            let full = FullModel::from_bytes(include_bytes!("../assets/full.ormia"))?;
-            let phase = PhaseModel::from_bytes(include_bytes!("../assets/phase.ormia"))?;
+            let full = FullModel::from_bytes(ormia_weights::FULL)?;
+            let phase = PhaseModel::from_bytes(ormia_weights::PHASE)?;
             Ok(Arc::new(Models { full, phase }))
         });
         EMBEDDED.clone()

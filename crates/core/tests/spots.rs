@@ -115,14 +115,14 @@ fn the_delay_follows_a_performer_who_walks_away() {
     let mut main = in_room(7, &(0..sound.len()).map(heard).collect::<Vec<_>>(), RATE, |_| Direction::LEFT);
     add(&mut main, 0, &panned(&voice(8, RATE, 8.0), RATE, |_| Direction::FRONT));
     let spots: Vec<Frame> = sound.iter().map(|&sample| [sample, 0.0, 0.0, 0.0]).collect();
-    for estimate in &run(&main, &spots)[100..] {
+    for estimate in &run(&main, &spots)[200..] {
         let found = estimate.spots[0].placement.unwrap();
         assert!(
-            (found.delay_ms - delay_ms(estimate.time_s() as f32)).abs() < 2.0,
+            (found.delay_ms - delay_ms(estimate.time_s() as f32)).abs() < 0.5,
             "at {} s: {found:?}",
             estimate.time_s()
         );
-        assert!(found.direction.angle_deg(Direction::LEFT) < 10.0, "at {} s: {found:?}", estimate.time_s());
+        assert!(found.direction.angle_deg(Direction::LEFT) < 4.0, "at {} s: {found:?}", estimate.time_s());
     }
 }
 

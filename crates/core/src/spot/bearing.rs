@@ -73,6 +73,8 @@ pub struct Bearings {
     memories: [Memory; SPANS_S.len()],
     /// Each memory's sum of the votes' squared components across the direction, which measures their noise.
     noise: [Lanes<CANDIDATES>; SPANS_S.len()],
+    /// Each memory's sum of the votes' W, with its sign. Where it is small, the votes may point backwards.
+    pressure: [Lanes<CANDIDATES>; SPANS_S.len()],
     /// What this step has brought.
     votes: Vectors<CANDIDATES>,
     weight: Lanes<CANDIDATES>,
@@ -91,7 +93,13 @@ impl Bearings {
     }
 
     pub fn forget(&mut self, spot: usize) {
-        self.memories.iter_mut().flat_map(Memory::sums).chain(&mut self.noise).for_each(|sum| sum[spot] = 0.0);
+        self.memories
+            .iter_mut()
+            .flat_map(Memory::sums)
+            .chain(&mut self.noise)
+            .chain(&mut self.pressure)
+            .for_each(|sum| sum[spot] = 0.0);
+        self.errors[spot] = None;
     }
 
     pub fn direction(&self, spot: usize) -> Option<Direction> {
@@ -141,7 +149,9 @@ impl Bearings {
             fits[index] = self.memories[index].fit(span_s);
             let across = self.lately - fits[0].still * self.lately.dot(&fits[0].still);
             self.noise[index] = self.noise[index] * keep * keep + across.dot(&across) * pace.min(0.01) * 100.0;
-            let resultant = (1.0 - fits[index].scatter) * self.memories[index].weight;
+            self.pressure[index] = self.pressure[index] * keep + self.weight;
+            let resultant =
+                ((1.0 - fits[index].scatter) * self.memories[index].weight).min(self.pressure[index] * 2.0).max(1e-9);
             // A few votes can agree by chance.
             variances[index] =
                 self.noise[index] / (resultant * resultant) + 0.1 / (fits[index].steps * fits[index].steps);

@@ -3,55 +3,50 @@
 //! A cross-spectrum is kept for each whole-frame lag. Its inverse transform is the cross-correlation within half a
 //! hop of that lag, so together they span ±150 ms.
 
-use std::{f32::consts::TAU, sync::Arc};
-
-use rustfft::{Fft, FftPlanner, num_complex::Complex32};
-
-use super::{BINS, Cells, FIRST_BIN};
-use crate::{
-    full::FRAMES_PER_SECOND,
-    lanes::{Complex, Lanes},
+use super::{
+    Cells,
+    correlator::{Correlator, SPAN, vertex},
+    walk::{STRIDE_FRAMES, Walk},
 };
+use crate::{full::FRAMES_PER_SECOND, lanes::Complex};
 
 pub const MAX_LAG: isize = 30;
 const LAGS: usize = 2 * MAX_LAG as usize + 1;
 const HOP_S: f32 = 1.0 / FRAMES_PER_SECOND as f32;
-/// Points of the correlation in each window's length, and the number on each side of a lag that it covers.
-const POINTS: usize = 128;
-const REACH: usize = 21;
-const SPAN: usize = 2 * REACH + 1;
 /// A search follows each time that the gate has been open this much: a few times a second in speech.
 const SEARCH_ACTIVITY: f32 = 2.0;
-/// The share of the correlation that survives a search: in the whole range, and in the quick memory near the delay.
+/// The share of the correlation that survives a search, and a look at a performer who is walking.
 const KEEP: f32 = 0.95;
-const QUICK_KEEP: f32 = 0.6;
+const WALKING_KEEP: f32 = 0.8;
 /// How many times the mean power a peak needs to be believed. Unrelated speech stays below it.
-const BELIEVED: f32 = 30.0;
+const BELIEVED: f32 = 25.0;
+/// A delay is given up when its support sinks to this.
+const UNSUPPORTED: f32 = 10.0;
 /// An earlier peak with this share of the strongest one's power, at most this long before it, is the direct sound.
 const DIRECT_SHARE: f32 = 0.3;
 const PRECEDENCE_S: f32 = 0.04;
-/// A performer's delay moves less than this between searches.
-const DRIFT_S: f32 = 0.0012;
+/// Peaks this near to the delay in use are the same sound.
+const SAME_S: f32 = 0.0006;
+/// Walking is looked for every 100 ms. These are the clarity that starts a walk, and that keeps one up.
+const LOOK_FRAMES: usize = 20;
+const WALK_CLARITY: (f32, f32) = (12.0, 7.0);
+/// A walk is continued through this many looks that show nothing.
+const COASTING_LOOKS: u32 = 5;
 
 #[derive(Clone)]
 pub struct DelayFinder {
-    bin_hz: f32,
-    fft: Arc<dyn Fft<f32>>,
-    buffer: Vec<Complex32>,
-    scratch: Vec<Complex32>,
+    correlator: Correlator,
     /// By lag, from `-MAX_LAG` on.
     spectra: Vec<Cells>,
-    quick: Vec<Cells>,
     /// The correlation's power around each lag.
     power: Vec<[f32; SPAN]>,
     activity: f32,
     searches: u32,
     lock: Option<Lock>,
-    /// Searches in a row that have favoured another delay.
-    doubts: u32,
+    walk: Walk,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Lock {
     delay_s: f32,
     lag: isize,
@@ -59,30 +54,41 @@ struct Lock {
     steering: Cells,
     /// The correlation's sign at the delay, averaged.
     polarity: f32,
+    /// The correlation at the delay over its mean power, averaged.
+    support: f32,
+    /// Searches in a row that have favoured another delay.
+    doubts: u32,
+    /// Counts down from the last look that showed a walk.
+    walking_looks: u32,
+    /// How much the gate has been open since the last look.
+    activity: f32,
+}
+
+impl Lock {
+    fn steer(&mut self, delay_s: f32, correlator: &Correlator) {
+        self.lag = ((delay_s / HOP_S).round() as isize).clamp(-MAX_LAG, MAX_LAG);
+        self.delay_s = delay_s.clamp((self.lag as f32 - 0.5) * HOP_S, (self.lag as f32 + 0.5) * HOP_S);
+        self.steering = correlator.steering(self.delay_s - self.lag as f32 * HOP_S);
+    }
 }
 
 impl DelayFinder {
     pub fn new(bin_hz: f32) -> Self {
-        let fft = FftPlanner::new().plan_fft_inverse(POINTS);
+        let correlator = Correlator::new(bin_hz);
         Self {
-            bin_hz,
-            buffer: vec![Complex32::ZERO; POINTS],
-            scratch: vec![Complex32::ZERO; fft.get_inplace_scratch_len()],
-            fft,
+            walk: Walk::new(&correlator),
+            correlator,
             spectra: vec![Cells::default(); LAGS],
-            quick: vec![Cells::default(); LAGS],
             power: vec![[0.0; SPAN]; LAGS],
             activity: 0.0,
             searches: 0,
             lock: None,
-            doubts: 0,
         }
     }
 
     pub fn reset(&mut self) {
         self.spectra.fill(Cells::default());
-        self.quick.fill(Cells::default());
-        (self.activity, self.searches, self.lock, self.doubts) = (0.0, 0, None, 0);
+        (self.activity, self.searches, self.lock) = (0.0, 0, None);
     }
 
     /// The delay, and whether the spot is inverted.
@@ -96,108 +102,121 @@ impl DelayFinder {
 
     #[inline(always)]
     pub fn correlate(&mut self, lag: isize, spot: &Cells, main: &Cells) {
-        let (index, product) = ((lag + MAX_LAG) as usize, spot.cross(*main));
-        self.spectra[index] = self.spectra[index] + product;
-        if self.lock.as_ref().is_some_and(|lock| lock.lag.abs_diff(lag) <= 1) {
-            self.quick[index] = self.quick[index] + product;
+        let (sum, product) = (&mut self.spectra[(lag + MAX_LAG) as usize], spot.cross(*main));
+        *sum = *sum + product;
+        if let Some(lock) = self.lock.as_ref().filter(|lock| lock.lag == lag) {
+            self.walk.add(lock.steering.cross(product));
         }
     }
 
-    /// `keep` scales all that was heard before. Returns whether the delay has jumped to another sound.
+    /// `keep` scales all that was heard before. Returns whether the delay has been lost, or has left for another sound.
     #[inline(always)]
-    pub fn end_frame(&mut self, activity: f32, keep: f32) -> bool {
+    pub fn end_frame(&mut self, frame: usize, activity: f32, keep: f32) -> bool {
         if keep < 0.99 {
-            self.fade(keep, keep);
+            self.fade(keep);
             self.searches = (self.searches as f32 * keep) as u32;
+            self.lock.iter_mut().for_each(|lock| lock.support *= keep.sqrt());
         }
+        if self.lock.take_if(|lock| lock.support < UNSUPPORTED).is_some() {
+            return true;
+        }
+        self.follow_walk(frame, activity);
         self.activity += activity;
         if self.activity < SEARCH_ACTIVITY {
             return false;
         }
         (self.activity, self.searches) = (0.0, self.searches.saturating_add(1));
         let jumped = self.search();
-        self.fade(KEEP, QUICK_KEEP);
+        self.fade(KEEP);
         jumped
     }
 
     #[inline(always)]
-    fn fade(&mut self, keep: f32, quick_keep: f32) {
-        for (spectra, keep) in [(&mut self.spectra, keep), (&mut self.quick, quick_keep)] {
-            for spectrum in spectra {
-                // The offset keeps an idle lag from turning denormal.
-                *spectrum = *spectrum * keep + Complex { re: 1e-9.into(), im: 1e-9.into() };
+    fn fade(&mut self, keep: f32) {
+        for spectrum in &mut self.spectra {
+            // The offset keeps an idle lag from turning denormal.
+            *spectrum = *spectrum * keep + Complex { re: 1e-9.into(), im: 1e-9.into() };
+        }
+    }
+
+    #[inline(always)]
+    fn follow_walk(&mut self, frame: usize, activity: f32) {
+        let Some(lock) = &mut self.lock else { return };
+        lock.activity += activity;
+        if frame.is_multiple_of(STRIDE_FRAMES) {
+            let moved_s = self.walk.stride();
+            if self.walk.is_moving() {
+                lock.steer(lock.delay_s + moved_s, &self.correlator);
             }
+        }
+        if !frame.is_multiple_of(LOOK_FRAMES) {
+            return;
+        }
+        lock.walking_looks = lock.walking_looks.saturating_sub(1);
+        let needed = if self.walk.is_moving() { WALK_CLARITY.1 } else { WALK_CLARITY.0 };
+        let has_sounded = std::mem::take(&mut lock.activity) > 0.1 * SEARCH_ACTIVITY;
+        let step = if has_sounded { Some(self.walk.search(&mut self.correlator)) } else { None };
+        match step.filter(|step| step.clarity > needed) {
+            Some(step) if step.advantage > 2.0 => {
+                self.walk.shift(step.shift_s, &self.correlator);
+                self.walk.keep_pace(Some(&step));
+                lock.steer(lock.delay_s + step.shift_s, &self.correlator);
+                (lock.walking_looks, lock.support) = (COASTING_LOOKS, lock.support.max(BELIEVED));
+                // Where the performer stood must not draw the delay back.
+                self.fade(WALKING_KEEP);
+            }
+            None if lock.walking_looks > 0 => {}
+            _ => self.walk.keep_pace(None),
         }
     }
 
     #[inline(always)]
     fn search(&mut self) -> bool {
         for index in 0..LAGS {
-            self.power[index] = self.correlation(self.spectra[index]);
+            self.power[index] = self.correlator.envelope(self.spectra[index]).0;
         }
         let all = self.power.as_flattened();
         let mean = all.iter().sum::<f32>() / all.len() as f32;
         let strongest = self.peak(f32::NEG_INFINITY, f32::INFINITY, 0.0);
-        let direct =
-            self.peak(strongest.0 - PRECEDENCE_S, strongest.0, (DIRECT_SHARE * strongest.1).max(BELIEVED * mean));
-        let is_believed = strongest.1 > (BELIEVED + 200.0 / (self.searches as f32).powi(2)) * mean;
+        let enough = (DIRECT_SHARE * strongest.1).max(BELIEVED * mean);
+        let direct = self.peak(strongest.0 - PRECEDENCE_S, strongest.0, enough);
+        // A short stretch can match by chance, as where two files start together.
+        let is_believed = self.searches > 1 && strongest.1 > (BELIEVED + 200.0 / (self.searches as f32).powi(2)) * mean;
         let Some(locked_s) = self.lock.as_ref().map(|lock| lock.delay_s) else {
             if is_believed {
-                self.steer(direct.0);
+                self.lock_onto(direct.0);
             }
             return false;
         };
-        let lasting = self.peak(locked_s - DRIFT_S / 2.0, locked_s + DRIFT_S / 2.0, 0.0);
-        let quick = self.quick_peak(locked_s, lasting.0);
-        // A walking performer smears the lasting correlation, and only the quick one shows where the delay is now.
-        let is_walking = quick.2 > 2.0 && quick.1 > 0.08 * lasting.1;
+        let own = self.peak(locked_s - SAME_S, locked_s + SAME_S, 0.0);
+        let Some(lock) = self.lock.as_mut().filter(|lock| lock.walking_looks == 0) else { return false };
+        lock.support += (own.1 / mean - lock.support) * 0.07;
         let is_outdone = is_believed
-            && (direct.0 - locked_s).abs() > DRIFT_S / 2.0
-            && (direct.0 < locked_s || direct.1 > 3.0 * lasting.1);
-        self.doubts = if is_outdone && quick.1 < 0.1 * direct.1
-            || is_outdone && !is_walking && direct.1 > DIRECT_SHARE * lasting.1
-        {
-            self.doubts + 1
-        } else {
-            0
-        };
-        if self.doubts >= 3 {
-            self.doubts = 0;
-            self.steer(direct.0);
-            return (direct.0 - locked_s).abs() > 3.0 * DRIFT_S;
+            && (direct.0 - locked_s).abs() > SAME_S
+            && direct.1 > own.1 * if direct.0 < locked_s { DIRECT_SHARE } else { 3.0 };
+        lock.doubts = if is_outdone { lock.doubts + 1 } else { 0 };
+        if lock.doubts >= 3 {
+            self.lock_onto(direct.0);
+            return (direct.0 - locked_s).abs() > 6.0 * SAME_S;
         }
-        self.steer(if is_walking { quick.0 } else { lasting.0 });
+        if own.1 > UNSUPPORTED * mean {
+            self.walk.shift(own.0 - locked_s, &self.correlator);
+            self.settle_at(own.0);
+        }
         false
-    }
-
-    /// The power of the cross-correlation's envelope around one lag.
-    #[inline(always)]
-    fn correlation(&mut self, spectrum: Cells) -> [f32; SPAN] {
-        // Evening out the bins sharpens the peak.
-        let even = spectrum * (1.0 / (spectrum.in_phase(spectrum) + 1e-12).log2().map(|x| x * 0.125).exp2());
-        self.buffer.fill(Complex32::ZERO);
-        for bin in 0..BINS {
-            self.buffer[bin] = Complex32::new(even.re[bin], even.im[bin]);
-        }
-        self.fft.process_with_scratch(&mut self.buffer, &mut self.scratch);
-        std::array::from_fn(|point| self.buffer[(point + POINTS - REACH) % POINTS].norm_sqr())
-    }
-
-    fn delay_at(&self, index: usize, point: f32) -> f32 {
-        (index as isize - MAX_LAG) as f32 * HOP_S + (point - REACH as f32) / (POINTS as f32 * self.bin_hz)
     }
 
     /// The delay and power of the first peak in a range that exceeds `enough`, or else of its highest point.
     fn peak(&self, from_s: f32, to_s: f32, enough: f32) -> (f32, f32) {
         let mut best = (to_s.min(1.0), 0.0);
-        for (index, power) in self.power.iter().enumerate() {
-            if self.delay_at(index, SPAN as f32) < from_s || self.delay_at(index, 0.0) > to_s {
+        for (lag, power) in (-MAX_LAG..).zip(&self.power) {
+            let delay_at = |point: f32| lag as f32 * HOP_S + self.correlator.delay_s(point);
+            if delay_at(SPAN as f32) < from_s || delay_at(0.0) > to_s {
                 continue;
             }
-            for (point, around) in
-                power.windows(3).enumerate().filter(|(_, around)| around[1] >= around[0].max(around[2]))
-            {
-                let delay_s = self.delay_at(index, point as f32 + 1.0 + vertex(around));
+            let summits = power.windows(3).enumerate().filter(|(_, around)| around[1] >= around[0].max(around[2]));
+            for (point, around) in summits {
+                let delay_s = delay_at(point as f32 + 1.0 + vertex(around));
                 if around[1] > best.1 && (from_s..=to_s).contains(&delay_s) {
                     best = (delay_s, around[1]);
                     if enough > 0.0 && around[1] > enough {
@@ -206,40 +225,20 @@ impl DelayFinder {
                 }
             }
         }
-        if best.1 == 0.0 && from_s.is_finite() { (from_s.midpoint(to_s), 0.0) } else { best }
+        best
     }
 
-    /// The quick correlation's peak near `locked_s`: its delay, its power, and that over the power at `lasting_s`.
-    #[inline(always)]
-    fn quick_peak(&mut self, locked_s: f32, lasting_s: f32) -> (f32, f32, f32) {
-        let index = ((locked_s / HOP_S).round() as isize + MAX_LAG).clamp(0, LAGS as isize - 1) as usize;
-        let rest = locked_s - self.delay_at(index, REACH as f32);
-        let power = self.correlation(self.steering_for(rest).cross(self.quick[index]));
-        let point_of =
-            |delay_s: f32| ((delay_s - locked_s) * POINTS as f32 * self.bin_hz + REACH as f32).round() as usize;
-        let near = point_of(locked_s - DRIFT_S)..=point_of(locked_s + DRIFT_S);
-        let best = near.max_by(|&a, &b| power[a].total_cmp(&power[b])).unwrap_or(REACH);
-        let delay_s = self.delay_at(index, best as f32 + vertex(&power[best - 1..])) + rest;
-        (delay_s, power[best], power[best] / (power[point_of(lasting_s)] + 1e-12))
+    fn lock_onto(&mut self, delay_s: f32) {
+        self.lock = Some(Lock { support: 2.0 * BELIEVED, ..Lock::default() });
+        self.walk.reset();
+        self.settle_at(delay_s);
     }
 
-    fn steering_for(&self, delay_s: f32) -> Cells {
-        let phases = Lanes::<BINS>::from_fn(|bin| -TAU * (FIRST_BIN + bin) as f32 * self.bin_hz * delay_s);
-        Complex { re: phases.map(f32::cos), im: phases.map(f32::sin) }
-    }
-
-    fn steer(&mut self, delay_s: f32) {
-        let lag = ((delay_s / HOP_S).round() as isize).clamp(-MAX_LAG, MAX_LAG);
-        let delay_s = delay_s.clamp((lag as f32 - 0.5) * HOP_S, (lag as f32 + 0.5) * HOP_S);
-        let steering = self.steering_for(delay_s - lag as f32 * HOP_S);
+    fn settle_at(&mut self, delay_s: f32) {
+        let Some(lock) = &mut self.lock else { return };
+        lock.steer(delay_s, &self.correlator);
         // Low frequencies decide the polarity, since a small error in the delay turns them least.
-        let agreement = steering.in_phase(self.spectra[(lag + MAX_LAG) as usize])[2..24].iter().sum::<f32>();
-        let polarity = 0.9 * self.lock.as_ref().map_or(0.0, |lock| lock.polarity) + agreement;
-        self.lock = Some(Lock { delay_s, lag, steering, polarity });
+        let agreement = lock.steering.in_phase(self.spectra[(lock.lag + MAX_LAG) as usize]);
+        lock.polarity = 0.9 * lock.polarity + agreement[2..24].iter().sum::<f32>();
     }
-}
-
-/// Where a parabola through three points peaks, from the middle one.
-fn vertex(around: &[f32]) -> f32 {
-    (0.5 * (around[2] - around[0]) / (2.0 * around[1] - around[0] - around[2] + 1e-20)).clamp(-0.5, 0.5)
 }

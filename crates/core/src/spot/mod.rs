@@ -1,14 +1,17 @@
 //! Finds where each spot microphone's source is in the ambisonic scene.
 //!
 //! 1. `gate`: which of a spot's time-frequency cells hold its own source, and not bleed or noise.
-//! 2. `delay`: where the spot's cross-correlation with W peaks. That is the direct sound.
+//! 2. `delay`: where the spot's cross-correlation with W peaks. That is the direct sound. `walk` keeps up
+//!    with it while the performer moves.
 //! 3. `bearing`: the same cross-spectrum with X, Y and Z at that delay, pooled in the tracker's memories.
 //! 4. `panner`: encodes the spots at those directions.
 
 mod bearing;
+mod correlator;
 mod delay;
 mod gate;
 mod panner;
+mod walk;
 
 pub use panner::{Output, Panner, PannerSettings};
 
@@ -196,7 +199,7 @@ impl SpotState {
                 self.delay.correlate(lag, &self.cells[own], &main[other][0]);
             }
         }
-        if self.delay.end_frame(self.activity[frame % HISTORY], self.gate.take_rise()) {
+        if self.delay.end_frame(frame, self.activity[frame % HISTORY], self.gate.take_rise()) {
             self.bearing = Bearing::default();
             bearings.forget(index);
         }

@@ -1,0 +1,68 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  bundle:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-22.04, name: Linux, clap_validator: ubuntu, task: bundle, pluginval: pluginval, wrap: xvfb-run -a }
+          - { os: windows-latest, name: Windows, clap_validator: windows, task: bundle, pluginval: pluginval.exe }
+          - { os: macos-latest, name: macOS, clap_validator: macos, task: bundle-universal, pluginval: pluginval.app/Contents/MacOS/pluginval }
+    runs-on: ${{ matrix.os }}
+    env:
+      GH_TOKEN: ${{ github.token }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - if: matrix.name == 'macOS'
+        run: rustup target add aarch64-apple-darwin x86_64-apple-darwin
+      - if: matrix.name == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y xvfb libgl1-mesa-dri libxkbcommon-x11-0 libasound2
+      - run: cargo test --locked --workspace
+      - run: cargo xtask ${{ matrix.task }} ormia-plugin --release
+      - name: Validate the CLAP
+        run: |
+          gh release download 0.3.2 --repo free-audio/clap-validator --pattern '*${{ matrix.clap_validator }}*' --dir "$RUNNER_TEMP/clap"
+          (cd "$RUNNER_TEMP/clap" && cmake -E tar xf ./*)
+          "$(find "$RUNNER_TEMP/clap" -type f \( -name clap-validator -o -name clap-validator.exe \))" validate target/bundled/Ormia.clap
+      - name: Validate the VST3
+        run: |
+          gh release download v1.0.3 --repo Tracktion/pluginval --pattern 'pluginval_${{ matrix.name }}.zip' --dir "$RUNNER_TEMP/vst3"
+          (cd "$RUNNER_TEMP/vst3" && cmake -E tar xf ./*.zip && chmod +x '${{ matrix.pluginval }}')
+          ${{ matrix.wrap }} "$RUNNER_TEMP/vst3/${{ matrix.pluginval }}" --strictness-level 10 --validate "$PWD/target/bundled/Ormia.vst3"
+      - name: Pack
+        run: |
+          cp -R README.md LICENSE CHANGELOG.md docs target/bundled/
+          mkdir target/bundled/assets && cp assets/README.md target/bundled/assets/
+          cd target/bundled && cmake -E tar cf ../Ormia-${{ matrix.name }}.zip --format=zip .
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.name }}
+          path: target/Ormia-${{ matrix.name }}.zip
+
+  draft:
+    if: startsWith(github.ref, 'refs/tags/')
+    needs: bundle
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: gh release create "$GITHUB_REF_NAME" ./*.zip --draft --repo "$GITHUB_REPOSITORY" --title "Ormia $GITHUB_REF_NAME" --notes "See CHANGELOG.md."
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,4 @@
+//! The model files that ship with Ormia. They are a crate so that a packaged `ormia-core` can reach them.
+
+pub const FULL: &[u8] = include_bytes!("full.ormia");
+pub const PHASE: &[u8] = include_bytes!("phase.ormia");
