@@ -130,7 +130,7 @@ def delay_error(messages: str, spot: int, truth: Talker) -> float:
 def measure(ormia: str, voices: list[list[Path]], room: Audio, rng: np.random.Generator) -> dict[str, list[float]]:
     def cast(places: list[tuple[float, float]]) -> list[Talker]:
         chosen = rng.permutation(len(voices))
-        return [talker(rng, voices[n], room, *place) for n, place in zip(chosen, places)]
+        return [talker(rng, voices[n], room, *place) for n, place in zip(chosen, places, strict=False)]
 
     start = rng.uniform(0, 360)
     *three, stranger = cast([(start + 100 * n + rng.uniform(-25, 25), 0) for n in range(4)])
@@ -165,7 +165,7 @@ def measure(ormia: str, voices: list[list[Path]], room: Audio, rng: np.random.Ge
     own, other = ([errors(rows, n, two[(n + shift) % 2]) for n in range(2)] for shift in range(2))
     results["crossing, median angle (°)"] = [float(np.median(angles)) for angles in own]
     results["crossing, rows on the other talker (%)"] = [
-        100 * float(np.mean((a > 40) & (b < 20))) for a, b in zip(own, other)
+        100 * float(np.mean((a > 40) & (b < 20))) for a, b in zip(own, other, strict=True)
     ]
     return results
 
@@ -180,7 +180,7 @@ def main() -> None:
     voices = defaultdict(list)
     for path in sorted(args.speech.iterdir()):
         voices[path.name.split("-")[0]].append(path)
-    totals = defaultdict(list)
+    totals: dict[str, list[float]] = defaultdict(list)
     for index, path in enumerate(sorted(args.rooms.glob("*.flac"))):
         rng = np.random.default_rng([args.seed, index])
         for name, values in measure(args.ormia, list(voices.values()), read(path), rng).items():

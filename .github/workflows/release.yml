@@ -20,7 +20,7 @@ jobs:
         include:
           - { os: ubuntu-22.04, name: Linux, clap_validator: ubuntu, task: bundle, pluginval: pluginval, wrap: xvfb-run -a }
           - { os: windows-latest, name: Windows, clap_validator: windows, task: bundle, pluginval: pluginval.exe }
-          - { os: macos-latest, name: macOS, clap_validator: macos, task: bundle-universal, pluginval: pluginval.app/Contents/MacOS/pluginval }
+          - { os: macos-latest, name: macOS, clap_validator: macos-universal, task: bundle-universal, pluginval: pluginval.app/Contents/MacOS/pluginval }
     runs-on: ${{ matrix.os }}
     env:
       GH_TOKEN: ${{ github.token }}
@@ -35,8 +35,8 @@ jobs:
       - run: cargo xtask ${{ matrix.task }} ormia-plugin --release
       - name: Validate the CLAP
         run: |
-          gh release download 0.3.2 --repo free-audio/clap-validator --pattern '*${{ matrix.clap_validator }}*' --dir "$RUNNER_TEMP/clap"
-          (cd "$RUNNER_TEMP/clap" && cmake -E tar xf ./*)
+          gh release download 0.4.1 --repo free-audio/clap-validator --pattern '*${{ matrix.clap_validator }}*' --dir "$RUNNER_TEMP/clap"
+          (cd "$RUNNER_TEMP/clap" && cmake -E tar xf ./* && find . -name '*.tar.gz' -exec cmake -E tar xf {} \;)
           "$(find "$RUNNER_TEMP/clap" -type f \( -name clap-validator -o -name clap-validator.exe \))" validate target/bundled/Ormia.clap
       - name: Validate the VST3
         run: |

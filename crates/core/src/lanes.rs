@@ -123,13 +123,18 @@ impl<const N: usize> Lanes<N> {
         for start in (16..N).step_by(16) {
             folded = folded.zip(Lanes::load(&self.0[start..]), function);
         }
-        for half in [8, 4, 2, 1] {
-            for lane in 0..half {
-                folded.0[lane] = function(folded.0[lane], folded.0[lane + half]);
-            }
-        }
-        folded.0[0]
+        let [first, second] = halved(&halved::<4>(&halved::<8>(&folded.0, function), function), function);
+        function(first, second)
     }
+}
+
+#[inline(always)]
+fn halved<const HALF: usize>(values: &[f32], function: impl Fn(f32, f32) -> f32) -> [f32; HALF] {
+    let mut halved = [0.0; HALF];
+    for lane in 0..HALF {
+        halved[lane] = function(values[lane], values[lane + HALF]);
+    }
+    halved
 }
 
 /// One instruction, where `f32::max` needs three for the sake of NaN.

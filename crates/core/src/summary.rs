@@ -11,9 +11,10 @@ pub struct Summary {
     has_spots: bool,
 }
 
-/// Sums over a track's estimates, each weighted by how surely it sounded.
+/// A track's number of estimates, and sums over them, each weighted by how surely it sounded.
 #[derive(Debug, Default, Clone, Copy)]
 struct Totals {
+    steps: u64,
     weight: f64,
     direction: glam::DVec3,
     confidence: f64,
@@ -22,6 +23,7 @@ struct Totals {
 
 impl Totals {
     fn add(&mut self, other: &Self) {
+        self.steps += other.steps;
         self.weight += other.weight;
         self.direction += other.direction;
         self.confidence += other.confidence;
@@ -50,6 +52,7 @@ impl Summary {
             let confidence = f64::from(source.confidence);
             let weight = confidence * confidence;
             self.tracks[track].add(&Totals {
+                steps: 1,
                 weight,
                 direction: source.direction.vector().as_dvec3() * weight,
                 confidence: confidence * weight,
@@ -67,7 +70,7 @@ impl Summary {
     }
 
     fn longest(mut self) -> Option<Source> {
-        self.tracks.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        self.tracks.sort_by_key(|totals| std::cmp::Reverse(totals.steps));
         // Few places fit on the sphere, so this takes time in proportion to the tracks.
         let mut places: Vec<(Direction, Totals)> = Vec::new();
         for (direction, totals) in self.tracks.iter().filter_map(|totals| Some((totals.direction()?, totals))) {
@@ -76,6 +79,6 @@ impl Summary {
                 None => places.push((direction, *totals)),
             }
         }
-        places.iter().max_by(|a, b| a.1.weight.total_cmp(&b.1.weight))?.1.mean(0)
+        places.iter().max_by(|a, b| a.1.steps.cmp(&b.1.steps).then(a.1.weight.total_cmp(&b.1.weight)))?.1.mean(0)
     }
 }

@@ -214,7 +214,7 @@ impl Track {
     }
 }
 
-/// The confidence at which a source appears: about 0.9, 0.4 and 0.05 at the ends and the middle of the setting.
+/// The confidence at which a source appears: about 0.87, 0.33 and 0.04 at the ends and the middle of the setting.
 fn confidence_needed(sensitivity: f32) -> f32 {
-    1.0 / (1.0 + (5.2 * sensitivity - 2.2).exp())
+    1.0 / (1.0 + (5.2 * sensitivity - 1.9).exp())
 }
