@@ -14,6 +14,9 @@ from scenes import RATE
 
 SCRIPTS = Path(__file__).with_name("ardour")
 ENCODERS = Path("/usr/lib/vst/iem.at")
+CONFIG = f"""<Ardour><Config>
+<Option name="use-lxvst" value="1"/><Option name="plugin-path-lxvst" value="{ENCODERS}"/>
+</Config></Ardour>"""
 # IEM's plugins listen on every interface, so Ardour gets a network of its own.
 ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 
@@ -22,6 +25,7 @@ class Project:
     def __init__(self, home, bundle, audio, *options, spot=None):
         self.home, self.folder, self.seconds = home, home / "test", len(audio) / RATE
         shutil.copytree(SCRIPTS, home / ".config/ardour7/scripts", ignore=shutil.ignore_patterns("create*", "play*"))
+        (home / ".config/ardour7/config").write_text(CONFIG)
         shutil.copytree(bundle, home / ".vst3/Ormia.vst3")
         self.run("/usr/lib/ardour7/ardour-vst3-scanner", "-f", home / ".vst3/Ormia.vst3")
         self.run("/usr/lib/ardour7/ardour-vst-scanner", "-f", ENCODERS / "libStereoEncoder.so")
@@ -37,9 +41,8 @@ class Project:
 
     def run(self, *command):
         env = {"HOME": self.home, "PATH": os.environ["PATH"], "LD_LIBRARY_PATH": "/usr/lib/ardour7"}
-        env["LXVST_PATH"] = ENCODERS
         done = subprocess.run([*ISOLATED, *command], env=env, capture_output=True, text=True, timeout=120, check=False)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == 0, done.stdout[-500:] + done.stderr[-500:]
         return done.stdout
 
     def place(self, tree, track, audio):

@@ -8,11 +8,13 @@ def test_audio_passes_bit_for_bit(bundle):
     assert np.array_equal(pedalboard.load_plugin(str(bundle))(audio, RATE), audio)
 
 
-def test_the_host_reads_the_direction_and_restores_the_settings(bundle):
+def test_settings_are_restored_and_the_direction_reaches_the_parameters(bundle):
     plugin = pedalboard.load_plugin(str(bundle), {"format": "FuMa", "write_automation": True})
     restored = pedalboard.load_plugin(str(bundle))
     restored.raw_state = plugin.raw_state
     fuma = panned(bursts(0, 2), walk)[:, [0, 3, 1, 2]] * [0.5**0.5, 1, 1, 1]
-    restored(fuma.T.astype(np.float32), RATE, buffer_size=512)
-    azimuth, elevation = (restored.parameters[f"slot_1_{name}"].raw_value - 0.5 for name in ("azimuth", "elevation"))
+    restored(fuma.T.astype(np.float32), RATE, buffer_size=512, reset=False)
+    # pedalboard reads a plugin's parameters only when it loads a state.
+    plugin.raw_state = restored.raw_state
+    azimuth, elevation = (plugin.parameters[f"slot_1_{name}"].raw_value - 0.5 for name in ("azimuth", "elevation"))
     assert angle_deg(unit(360 * azimuth, 180 * elevation), walk(2.0)) < 1

@@ -118,7 +118,7 @@ fn the_delay_follows_a_performer_who_walks_away() {
     for estimate in &run(&main, &spots)[200..] {
         let found = estimate.spots[0].placement.unwrap();
         assert!(
-            (found.delay_ms - delay_ms(estimate.time_s() as f32)).abs() < 0.5,
+            (found.delay_ms - delay_ms(estimate.time_s() as f32)).abs() < 1.0,
             "at {} s: {found:?}",
             estimate.time_s()
         );

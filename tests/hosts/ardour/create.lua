@@ -22,6 +22,15 @@ end
 local main = add_track("main", width, width)
 local ormia = add_plugin(main, "Ormia", ARDOUR.PluginType.VST3)
 local insert = ormia:to_insert()
+if width > 4 then
+	-- Ardour 7 does not widen a VST3 plugin. It adds instances, unless told otherwise under Pin Connections.
+	local function channels(count)
+		return ARDOUR.ChanCount(ARDOUR.DataType("audio"), count)
+	end
+	local outputs = channels(width)
+	outputs:set(ARDOUR.DataType("midi"), 1)
+	assert(main:customize_plugin_insert(ormia, 1, outputs, insert:natural_input_streams()))
+end
 assert(insert:get_count() == 1, "Ardour made several instances")
 local plugin = insert:plugin(0)
 for index = 0, plugin:parameter_count() - 1 do
@@ -54,6 +63,7 @@ if wanted.encoder then
 	add_plugin(spot, "Direction probe", ARDOUR.PluginType.Lua)
 else
 	add_plugin(main, "MIDI probe", ARDOUR.PluginType.Lua)
+	main:panner_shell():set_bypassed(true)
 end
 sleep(0.3)
 session:save_state("", false, false, false, false, false)

@@ -23,6 +23,9 @@ function dsp_run(_, outs, samples)
 	for index = 1, 3 do
 		local value = (128 * (controllers[19 + index] or 0) + (controllers[51 + index] or 0)) / 16383
 		CtrlPorts:array()[index] = value
-		ARDOUR.DSP.memset(outs[index], value, samples)
+	end
+	-- An export is stereo, so two channels carry the angles and the rest are silent.
+	for index, channel in ipairs(outs) do
+		ARDOUR.DSP.memset(channel, index <= 2 and CtrlPorts:array()[index] or 0, samples)
 	end
 end

@@ -1,6 +1,5 @@
 -- Plays the project in the folder arg[1] for arg[2] seconds, and prints the time and the probe's three outputs.
-AudioEngine:set_backend("None (Dummy)", "", "")
-AudioEngine:current_backend():set_buffer_size(256)
+AudioEngine:set_backend("None (Dummy)", "", ""):set_buffer_size(256)
 local session, probe = load_session(arg[1], "test"), nil
 for route in session:get_routes():iter() do
 	for index = 0, 1 do

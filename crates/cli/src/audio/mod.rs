@@ -5,10 +5,15 @@ mod input;
 mod packets;
 mod pcm;
 mod track_names;
+mod vorbis;
 mod wav;
 mod wav_output;
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
 use anyhow::{Context, Result, ensure};
 pub use input::{Input, Recording};
@@ -27,7 +32,7 @@ pub struct Header {
     track_names: Vec<String>,
     /// The Broadcast WAV time of its first sample, in samples after midnight.
     pub time_reference: Option<u64>,
-    /// Whether the header was never brought up to date, as after a power loss.
+    /// Whether the file was never finished, as after a power loss.
     is_unfinished: bool,
 }
 
@@ -51,6 +56,7 @@ impl AudioFile {
         File::open(path).context("cannot open the file")?.read_exact(&mut marker).ok().context("the file is empty")?;
         let open = match &marker {
             caf::MARKER => caf::open,
+            vorbis::MARKER => vorbis::open,
             marker if wav::MARKERS.contains(&marker) => wav::open,
             _ => packets::open,
         };
@@ -76,10 +82,13 @@ impl AudioFile {
 
     /// The next stretch of audio, interleaved, or `None` at the end.
     pub fn read(&mut self) -> Result<Option<&[f32]>> {
-        let has_more = self
-            .decoder
-            .decode(&mut self.samples)
-            .with_context(|| format!("the file is damaged at {:.1} s", self.seconds_read()))?;
+        let has_more = match self.decoder.decode(&mut self.samples) {
+            Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::UnexpectedEof) => {
+                self.header.is_unfinished = true;
+                false
+            }
+            outcome => outcome.with_context(|| format!("the file is damaged at {:.1} s", self.seconds_read()))?,
+        };
         self.frames_read += if has_more { (self.samples.len() / self.header.channels) as u64 } else { 0 };
         Ok(has_more.then_some(&self.samples))
     }
@@ -103,9 +112,10 @@ impl AudioFile {
             Some(stated_s) => {
                 Some(format!("the file is cut short: it holds {:.1} s of {stated_s:.1} s", self.seconds_read()))
             }
-            None => self.header.is_unfinished.then(|| {
-                format!("the recording was cut short, and its header not finished; read {:.1} s", self.seconds_read())
-            }),
+            None => self
+                .header
+                .is_unfinished
+                .then(|| format!("the recording was cut short; read {:.1} s", self.seconds_read())),
         }
     }
 }

@@ -1,13 +1,13 @@
-//! AIFF, FLAC and Ogg Vorbis.
+//! AIFF and FLAC.
 
 use std::{
     fs::File,
-    io::{ErrorKind, Read, Seek},
+    io::{Read, Seek},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
 use symphonia::core::{
-    codecs::audio::{AudioDecoder, AudioDecoderOptions, well_known::CODEC_ID_VORBIS},
+    codecs::audio::{AudioDecoder, AudioDecoderOptions},
     errors::Error,
     formats::{FormatOptions, FormatReader, TrackType, probe::Hint},
     io::{MediaSource, MediaSourceStream, MediaSourceStreamOptions, ReadOnlySource},
@@ -50,12 +50,6 @@ pub fn open(file: File) -> Result<(Header, Box<dyn Decoder>)> {
         frames: track.num_frames,
         ..Header::default()
     };
-    // Vorbis has speaker orders for these counts, which some encoders apply and others do not.
-    ensure!(
-        parameters.codec != CODEC_ID_VORBIS || !matches!(header.channels, 3 | 5..=8),
-        "the order of {} channels in Ogg Vorbis is ambiguous; save the file as WAV or FLAC",
-        header.channels
-    );
     let packets = Packets { track: track.id, channels: header.channels, decoder, reader };
     Ok((header, Box::new(packets)))
 }
@@ -67,7 +61,7 @@ impl Decoder for Packets {
                 Ok(Some(packet)) if packet.track_id == self.track => break packet,
                 Ok(Some(_)) => {}
                 Ok(None) => return Ok(false),
-                Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => return Ok(false),
+                Err(Error::IoError(error)) => return Err(error.into()),
                 Err(error) => return Err(error.into()),
             }
         };

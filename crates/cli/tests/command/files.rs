@@ -37,9 +37,7 @@ fn every_container_gives_the_same_angles() {
     for path in fixtures() {
         println!("{}", path.display());
         let outcome = Desk::new().run(&["locate", path.to_str().unwrap()]);
-        if path.ends_with("36-channels.ogg") {
-            outcome.assert_refused("maximum of 32 channels");
-        } else if path.ends_with("6-channels.ogg") {
+        if path.ends_with("6-channels.ogg") {
             outcome.assert_refused("ambiguous");
         } else {
             outcome.assert_points_at(place(), 0.5);

@@ -102,7 +102,7 @@ impl Scenes for Simulator<'_> {
                     dry.len() / STEP + rng.between(-10.0, if voices == 1 { 250.0 } else { 150.0 }).max(1.0) as usize;
             }
         }
-        if self.style == Style::Varied && !stage.tumbled && stage.room.is_some() && rng.chance(0.1) {
+        if self.style == Style::Varied && !stage.tumbled && stage.room.is_some() && rng.chance(0.25) {
             // Some recorders have no height channel.
             mix.iter_mut().for_each(|sample| sample.z = 0.0);
             for label in scene.events.iter_mut().flat_map(|event| &mut event.labels) {
@@ -188,7 +188,11 @@ impl Stage {
         // A walker's floor stays level.
         let mut pose = || self.pose(rng, path[0], self.tumbled && !walks);
         let pose = (0..30).map(|_| pose()).find(is_free).unwrap_or_else(pose);
-        let turns = if moves && !walks { turning(rng, steps) } else { vec![Quat::IDENTITY; steps + 1] };
+        let turns = if moves && !walks {
+            turning(rng, steps, if self.room.is_some() { 0.7 } else { 0.3 })
+        } else {
+            vec![Quat::IDENTITY; steps + 1]
+        };
         for (step, block) in wet.chunks_mut(STEP).enumerate() {
             let [from, to] = [step, step + 1].map(|step| Mat3A::from_quat(turns[step.min(steps)] * pose));
             for (n, sample) in block.iter_mut().enumerate() {
@@ -221,9 +225,9 @@ impl Stage {
 }
 
 /// A pan or a turn of the microphone, at a steady or a wandering speed: the rotation at the start of each step.
-fn turning(rng: &mut SmallRng, steps: usize) -> Vec<Quat> {
-    // Most motion is around the listener, and some is overhead.
-    let tilt = if rng.chance(0.7) { rng.between(0.0, 0.3) } else { rng.log_between(0.2, 5.0) };
+fn turning(rng: &mut SmallRng, steps: usize, level_chance: f32) -> Vec<Quat> {
+    // Real sources mostly move around the listener, and panned ones go anywhere.
+    let tilt = if rng.chance(level_chance) { rng.between(0.0, 0.3) } else { rng.log_between(0.3, 8.0) };
     let axis = (Vec3::Z * rng.normal().signum() + rng.direction() * tilt).normalize();
     let speed = rng.between(2.5, 8.5).powi(2).to_radians() / STEPS_PER_SECOND as f32;
     let (unsteadiness, period) = (rng.between(-0.1, 1.1).max(0.0), rng.log_between(60.0, 250.0));
