@@ -111,8 +111,13 @@ unsafe extern "C" fn create(
     }
     // SAFETY: `host` outlives the plugin. The framework's `destroy` takes back the reference that is leaked here.
     let inner = unsafe { *(*Arc::into_raw(Wrapper::<Ormia>::new(host))).clap_plugin.as_ptr() };
-    let outer =
-        clap_plugin { destroy: Some(destroy), process: Some(process), get_extension: Some(get_extension), ..inner };
+    let outer = clap_plugin {
+        destroy: Some(destroy),
+        deactivate: Some(deactivate),
+        process: Some(process),
+        get_extension: Some(get_extension),
+        ..inner
+    };
     Box::into_raw(Box::new(Instance { outer, inner, is_offline: false.into(), spots: (SPOTS as u32).into() })).cast()
 }
 
@@ -121,6 +126,15 @@ unsafe extern "C" fn destroy(plugin: *const clap_plugin) {
     unsafe {
         let instance = Box::from_raw(plugin.cast::<Instance>().cast_mut());
         instance.inner.destroy.inspect(|destroy| destroy(&instance.inner));
+    }
+}
+
+/// A change of latency that is still queued afterwards would be announced at a time when CLAP forbids that.
+unsafe extern "C" fn deactivate(plugin: *const clap_plugin) {
+    // SAFETY: hosts pass their plugin, on the main thread, where both of these belong.
+    unsafe {
+        let inner = &Instance::of(plugin).inner;
+        [inner.on_main_thread, inner.deactivate].into_iter().flatten().for_each(|call| call(inner));
     }
 }
 

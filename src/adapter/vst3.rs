@@ -22,6 +22,7 @@ use crate::Ormia;
 const AUDIO: MediaType = MediaTypes_::kAudio as MediaType;
 const INPUT: BusDirection = BusDirections_::kInput as BusDirection;
 const SIDE_CHAIN: (MediaType, BusDirection, int32) = (AUDIO, INPUT, 1);
+const NO_EDIT: u64 = u64::MAX;
 const OFFLINE: int32 = ProcessModes_::kOffline as int32;
 
 pub struct Component {
@@ -30,7 +31,10 @@ pub struct Component {
     /// What the host last set: the main input, the side chain and the output.
     arrangements: [AtomicU64; 3],
     is_active: AtomicBool,
+    is_processing: AtomicBool,
     is_set_up_offline: AtomicBool,
+    /// The ID and the bits of the host's latest edit. While processing, the framework shows an edit only after a block.
+    latest_edit: AtomicU64,
 }
 
 impl Class for Component {
@@ -44,7 +48,15 @@ impl Component {
         relay.offer_run_loop(factory_context);
         let arrangements =
             [SpeakerArr::kAmbi1stOrderACN, SpeakerArr::k40Music, SpeakerArr::kAmbi1stOrderACN].map(AtomicU64::new);
-        Self { inner, relay, arrangements, is_active: false.into(), is_set_up_offline: false.into() }
+        Self {
+            inner,
+            relay,
+            arrangements,
+            is_active: false.into(),
+            is_processing: false.into(),
+            is_set_up_offline: false.into(),
+            latest_edit: NO_EDIT.into(),
+        }
     }
 
     fn width(&self, bus: usize) -> int32 {
@@ -140,7 +152,7 @@ impl IAudioProcessorTrait for Component {
     forward! { IAudioProcessorTrait:
         canProcessSampleSize(size: int32) -> tresult;
         getLatencySamples() -> uint32;
-        setProcessing(state: TBool) -> tresult;
+
         getTailSamples() -> uint32;
     }
 
@@ -188,6 +200,13 @@ impl IAudioProcessorTrait for Component {
         kResultOk
     }
 
+    unsafe fn setProcessing(&self, state: TBool) -> tresult {
+        self.is_processing.store(state != 0, Relaxed);
+        self.latest_edit.store(NO_EDIT, Relaxed);
+        // SAFETY: this takes no pointers.
+        unsafe { self.inner.setProcessing(state) }
+    }
+
     unsafe fn setupProcessing(&self, setup: *mut ProcessSetup) -> tresult {
         // SAFETY: the set-up is null or valid.
         unsafe {
@@ -221,6 +240,7 @@ impl IAudioProcessorTrait for Component {
             (data.numOutputs, data.outputs) =
                 output.as_mut().map_or((0, ptr::null_mut()), |bus| (1, ptr::from_mut(bus)));
 
+            self.latest_edit.store(NO_EDIT, Relaxed);
             let changes = ComRef::from_raw(data.outputParameterChanges);
             let edit = |output, edit, sample| {
                 self.relay.note(output, edit);
@@ -246,9 +266,25 @@ impl IEditControllerTrait for Component {
         getParamValueByString(id: ParamID, text: *mut TChar, value: *mut ParamValue) -> tresult;
         normalizedParamToPlain(id: ParamID, value: ParamValue) -> ParamValue;
         plainParamToNormalized(id: ParamID, value: ParamValue) -> ParamValue;
-        getParamNormalized(id: ParamID) -> ParamValue;
-        setParamNormalized(id: ParamID, value: ParamValue) -> tresult;
+
         createView(name: FIDString) -> *mut IPlugView;
+    }
+
+    unsafe fn setParamNormalized(&self, id: ParamID, value: ParamValue) -> tresult {
+        let edit = u64::from(id) << 32 | u64::from((value as f32).to_bits());
+        self.latest_edit.store(if self.is_processing.load(Relaxed) { edit } else { NO_EDIT }, Relaxed);
+        // SAFETY: this takes no pointers.
+        unsafe { self.inner.setParamNormalized(id, value) }
+    }
+
+    unsafe fn getParamNormalized(&self, id: ParamID) -> ParamValue {
+        let edit = self.latest_edit.load(Relaxed);
+        // SAFETY: this takes no pointers.
+        if edit >> 32 == u64::from(id) {
+            f32::from_bits(edit as u32).into()
+        } else {
+            unsafe { self.inner.getParamNormalized(id) }
+        }
     }
 
     unsafe fn getParameterInfo(&self, index: int32, info: *mut ParameterInfo) -> tresult {

@@ -13,7 +13,7 @@ import soundfile
 from scenes import RATE
 
 SCRIPTS = Path(__file__).with_name("ardour")
-ENCODERS = Path("/usr/lib/vst/iem.at")
+ENCODERS = Path("/usr/lib/vst/iem.at").resolve()
 CONFIG = f"""<Ardour><Config>
 <Option name="use-lxvst" value="1"/><Option name="plugin-path-lxvst" value="{ENCODERS}"/>
 </Config></Ardour>"""
@@ -37,10 +37,14 @@ class Project:
                 self.place(tree, track, samples)
         for chunk in tree.iterfind(".//lxvst/chunk"):
             chunk.text = listening_on_4001(chunk.text)
+        for chunk in tree.iterfind(".//vst3/chunk") if "encoder" in options else []:
+            chunk.text = with_encoder_preset(chunk.text)
         tree.write(self.folder / "test.ardour")
 
     def run(self, *command):
         env = {"HOME": self.home, "PATH": os.environ["PATH"], "LD_LIBRARY_PATH": "/usr/lib/ardour7"}
+        # With its SIMD mixer, Ardour 7.3's export overruns its own buffer now and then, with or without a plugin.
+        env["ARDOUR_FPU_FLAGS"] = "0"
         done = subprocess.run([*ISOLATED, *command], env=env, capture_output=True, text=True, timeout=120, check=False)
         assert done.returncode == 0, done.stdout[-500:] + done.stderr[-500:]
         return done.stdout
@@ -70,6 +74,12 @@ class Project:
         self.run("ardour7-export", "--bitdepth", "float", "--output", self.home / "export.wav", self.folder, "test")
         audio = soundfile.read(self.home / "export.wav")[0]
         return np.arange(len(audio)) / RATE, audio
+
+
+def with_encoder_preset(chunk):
+    """Ardour's scripts reach only automatable parameters. The state must keep its length, so a default makes room."""
+    state = base64.b64decode(chunk).replace(b'"osc_delay":{"i32":0},', b" " * 15)
+    return base64.b64encode(state.replace(b'"adm"', b'"iem-stereo"')).decode()
 
 
 def listening_on_4001(chunk):

@@ -32,6 +32,6 @@ def test_a_quiet_talker_is_followed_through_the_side_chain(tmp_path, bundle):
 
 def test_osc_steers_iem_stereo_encoder(tmp_path, bundle):
     steady = np.full((SECONDS * RATE, 2), 0.1)
-    options = ["OSC Send=1", "OSC Preset=1", "encoder"]
+    options = ["OSC Send=1", "encoder"]
     times, heard = Project(tmp_path, bundle, panned(bursts(0, SECONDS), walk), *options, spot=steady).play()
     assert np.percentile(angle_deg(heard[times > 0.5], walk(times[times > 0.5])), 90) < 3

@@ -10,6 +10,8 @@ def test_audio_passes_bit_for_bit(bundle):
 
 def test_settings_are_restored_and_the_direction_reaches_the_parameters(bundle):
     plugin = pedalboard.load_plugin(str(bundle), {"format": "FuMa", "write_automation": True})
+    # The settings reach the plugin with its next block.
+    plugin(np.zeros((4, 64), np.float32), RATE)
     restored = pedalboard.load_plugin(str(bundle))
     restored.raw_state = plugin.raw_state
     fuma = panned(bursts(0, 2), walk)[:, [0, 3, 1, 2]] * [0.5**0.5, 1, 1, 1]

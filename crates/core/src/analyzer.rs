@@ -175,7 +175,6 @@ impl Analyzer {
         if self.highest_power > BLOW_UP.0 && power < self.highest_power * BLOW_UP.1 {
             self.highest_power = 0.0;
             self.listener.forget();
-            self.phase.reset();
             self.tracker.forget();
         }
     }

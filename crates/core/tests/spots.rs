@@ -1,6 +1,6 @@
 //! Spot microphones and the panner, on synthetic scenes.
 
-use ormia::demo::synth::{add, diffuse, in_room, panned, voice};
+use ormia::demo::synth::{add, diffuse, in_room, noise, panned, voice};
 use ormia_core::{
     Analyzer, Direction, Estimate, Format, Frame, Mounting, Orientation, Output, Panner, PannerSettings, Placement,
     Settings, encode_plane_wave,
@@ -54,6 +54,22 @@ fn each_spot_finds_its_own_talker_with_its_delay_and_polarity() {
         );
     }
     assert!(estimates.iter().all(|estimate| estimate.spots[3].placement.is_none()));
+}
+
+#[test]
+fn a_louder_dry_source_does_not_push_a_spot_away() {
+    let (both, truth) = (noise(0, 16 * SECOND), Direction::from_degrees(-70.0, 30.0));
+    let (sound, other) = both.split_at(8 * SECOND);
+    let spots: Vec<Frame> = sound.iter().map(|&sample| [sample, 0.0, 0.0, 0.0]).collect();
+    for azimuth in [-20.0, 20.0, 110.0] {
+        let loud = Vec::from_iter(other.iter().map(|sample| 3.16 * sample));
+        let mut main = panned(&loud, RATE, |_| Direction::from_degrees(azimuth, 0.0));
+        add(&mut main, 960, &panned(sound, RATE, |_| truth));
+        let error_deg = |estimate: &Estimate| estimate.spots[0].placement.unwrap().direction.angle_deg(truth);
+        let mean_deg = run(&main, &spots)[300..].iter().map(error_deg).sum::<f32>() / 500.0;
+
+        assert!(mean_deg < 4.0, "{azimuth}: {mean_deg}");
+    }
 }
 
 #[test]

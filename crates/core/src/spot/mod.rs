@@ -206,11 +206,27 @@ impl SpotState {
         if let Some((lag, steering)) = self.delay.steering() {
             let [own, other] = frames(lag);
             if self.activity[own] > gate::CLOSED {
-                let vote = self.bearing.vote(&self.cells[own].times(*steering), &main[other], self.activity[own]);
+                let mut cells = self.cells[own].times(*steering);
+                if let Some(direction) = bearings.direction(index) {
+                    cells = cells * against_the_rest(&main[other], direction);
+                }
+                let vote = self.bearing.vote(&cells, &main[other], self.activity[own]);
                 bearings.add(index, vote, self.activity[own]);
             }
         }
     }
+}
+
+/// Turns the weights of [`whitened`] cells into ones that ignore sound from `direction`. A weight that depends on the
+/// spot's own sound pushes its direction away from a louder source's.
+#[inline(always)]
+fn against_the_rest([w, x, y, z]: &[Cells; 4], direction: Direction) -> Lanes<BINS> {
+    let mut rest = Lanes::splat(0.1);
+    for (axis, gain) in [x, y, z].into_iter().zip(direction.vector().to_array()) {
+        let residue = *axis + *w * -gain;
+        rest += residue.in_phase(residue);
+    }
+    1.0 / rest.sqrt()
 }
 
 /// Loud cells hold more of the other sources, so each counts in inverse proportion to its level.

@@ -155,7 +155,11 @@ impl Tracker {
         });
         let (directions, confidence, power) = (self.directions, self.confidence, self.history.power());
         let (velocities, share) = (self.velocities, self.history.share());
-        self.roster.call(&seen, settings).map(move |(slot, track)| Source {
+        let reports = self.roster.call(&seen, settings);
+        if let Some(slot) = self.roster.retired.take() {
+            self.remove(slot);
+        }
+        reports.map(move |(slot, track)| Source {
             track,
             direction: Direction::new(directions.get(slot)).unwrap_or_default(),
             confidence: confidence[slot],

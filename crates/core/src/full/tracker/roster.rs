@@ -52,6 +52,8 @@ struct Track {
 pub struct Roster {
     tracks: [Option<Track>; CANDIDATES],
     next_number: u32,
+    /// A candidate whose track has left it behind.
+    pub retired: Option<usize>,
 }
 
 impl Roster {
@@ -61,7 +63,8 @@ impl Roster {
         seen: &[Option<Sighting>; CANDIDATES],
         settings: &Settings,
     ) -> impl Iterator<Item = (usize, u32)> + use<> {
-        let chosen = self.choose(seen, settings);
+        let mut chosen = self.choose(seen, settings);
+        self.hand_over(&mut chosen);
         for track in self.tracks.iter_mut().flatten() {
             let is_chosen = chosen.iter().flatten().any(|sighting| Some(sighting.slot) == track.slot);
             track.absent_steps = if is_chosen { 0 } else { track.absent_steps.saturating_add(1) };
@@ -113,6 +116,23 @@ impl Roster {
         let rank = |sighting: &Option<Sighting>| sighting.map_or(0.0, |sighting| sighting.confidence);
         chosen.sort_unstable_by(|a, b| rank(b).total_cmp(&rank(a)));
         chosen
+    }
+
+    /// In a crossing a candidate may stall, and a new one find its source further on. The track then goes to that one.
+    fn hand_over(&mut self, chosen: &mut [Option<Sighting>; MAX_SOURCES]) {
+        let Some(new) = chosen.iter().flatten().copied().find(|new| self.track_of(new.slot).is_none()) else { return };
+        for place in chosen {
+            let Some(old) = *place else { continue };
+            let has_left = |track: &&mut Track| {
+                track.slot == Some(old.slot)
+                    && (1..CROSSING_STEPS).contains(&track.crowded_steps)
+                    && track.expected.dot(new.direction) > track.expected.dot(old.direction)
+            };
+            if let Some(track) = self.tracks.iter_mut().flatten().find(has_left) {
+                (track.slot, self.retired, *place) = (Some(new.slot), Some(old.slot), None);
+                return;
+            }
+        }
     }
 
     /// The track for a reported candidate: its own, or one lost near it just now, or a new one.
@@ -204,7 +224,7 @@ impl Track {
     fn follow(&mut self, sighting: &Sighting, is_crowded: bool) {
         let surprise = sighting.direction - self.expected;
         if is_crowded && self.crowded_steps < CROSSING_STEPS {
-            self.expected += surprise * 0.01;
+            self.expected += surprise * 0.004;
         } else {
             self.velocity += surprise.clamp_length_max(FASTEST) * if self.reported_steps > 10 { 0.025 } else { 0.0 };
             self.expected = sighting.direction;
