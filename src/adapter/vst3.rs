@@ -131,10 +131,10 @@ impl IComponentTrait for Component {
     }
 
     unsafe fn activateBus(&self, media: MediaType, direction: BusDirection, index: int32, state: TBool) -> tresult {
-        // SAFETY: it takes no pointers.
         if (media, direction, index) == SIDE_CHAIN {
             kResultOk
         } else {
+            // SAFETY: it takes no pointers.
             unsafe { self.inner.activateBus(media, direction, index, state) }
         }
     }
@@ -172,9 +172,9 @@ impl IAudioProcessorTrait for Component {
         };
         // Buffers are sized on activation.
         let is_too_late = self.is_active.load(Relaxed) && wanted[0].count_ones() as int32 != self.width(0);
-        // SAFETY: the framework is shown the main buses only.
         if is_too_late
             || wanted[1].count_ones() as usize > SPOTS
+            // SAFETY: the framework is shown the main buses only.
             || unsafe { self.inner.setBusArrangements(inputs, 1, outputs, 1) } != kResultOk
         {
             return kResultFalse;
@@ -279,10 +279,10 @@ impl IEditControllerTrait for Component {
 
     unsafe fn getParamNormalized(&self, id: ParamID) -> ParamValue {
         let edit = self.latest_edit.load(Relaxed);
-        // SAFETY: this takes no pointers.
         if edit >> 32 == u64::from(id) {
             f32::from_bits(edit as u32).into()
         } else {
+            // SAFETY: this takes no pointers.
             unsafe { self.inner.getParamNormalized(id) }
         }
     }

@@ -47,9 +47,9 @@ impl IPluginFactoryTrait for Factory {
     }
 
     unsafe fn createInstance(&self, class: FIDString, interface: FIDString, object: *mut *mut c_void) -> tresult {
-        // SAFETY: a class ID is 16 bytes.
         if interface.is_null()
             || object.is_null()
+            // SAFETY: a class ID is 16 bytes.
             || unsafe { class.cast::<[u8; 16]>().as_ref() } != Some(self.info.cid)
         {
             return kInvalidArgument;

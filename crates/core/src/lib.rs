@@ -15,6 +15,9 @@
 //!
 //! Inside, audio is AmbiX (W Y Z X, SN3D) and vectors have x front, y left and z up.
 
+// A closure around a function carries the `#[inline(always)]` that vectorised code needs.
+#![allow(clippy::redundant_closure)]
+
 mod analyzer;
 pub mod control;
 #[doc(hidden)]

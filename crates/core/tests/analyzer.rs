@@ -155,7 +155,10 @@ fn silence_diffuse_noise_and_a_signal_in_w_alone_are_no_source() {
     let white = diffuse(5, 60 * SECOND, 1.0);
     let brown = white
         .iter()
-        .scan(Vec4::ZERO, |sum, &frame| Some(*sum = *sum * 0.99 + Vec4::from(frame) * 0.1).map(|()| sum.to_array()))
+        .scan(Vec4::ZERO, |sum, &frame| {
+            *sum = *sum * 0.99 + Vec4::from(frame) * 0.1;
+            Some(sum.to_array())
+        })
         .collect();
     let mono = voice(5, RATE, 5.0).iter().map(|&sample| [sample, 0.0, 0.0, 0.0]).collect();
     for audio in [&white, &brown, &mono] {

@@ -112,9 +112,9 @@ impl<const N: usize> Brief<N> {
     #[inline(always)]
     pub fn blend(&self, shares: &[[Lanes<N>; PLACES]; 2]) -> Vectors<N> {
         let (mut blend, mut height) = (Vectors::default(), Lanes::ZERO);
-        for place in 0..PLACES {
-            blend = blend + self.places[place] * shares[0][place];
-            height += self.heights[place] * shares[1][place];
+        for (index, place) in self.places.iter().enumerate() {
+            blend = blend + *place * shares[0][index];
+            height += self.heights[index] * shares[1][index];
         }
         blend + self.lift * (height - blend.along(self.up))
     }

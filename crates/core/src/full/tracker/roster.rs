@@ -201,14 +201,17 @@ impl Roster {
 
     /// Merged candidates keep the number that users have seen for longer, unless that one was lost long ago.
     pub fn absorb(&mut self, into: usize, from: usize) {
-        let both = self.tracks.iter_mut().flatten().filter(|track| [Some(into), Some(from)].contains(&track.slot));
-        let released = both.map(|track| {
-            track.slot = None;
-            track
-        });
-        if let Some(track) = released.max_by_key(|track| (track.absent_steps < RESUME_STEPS, track.reported_steps)) {
-            track.slot = Some(into);
-        }
+        let both = self.tracks.iter().flatten().filter(|track| [Some(into), Some(from)].contains(&track.slot));
+        let kept = both
+            .max_by_key(|track| (track.absent_steps < RESUME_STEPS, track.reported_steps))
+            .map(|track| track.number);
+        self.remove(into);
+        self.remove(from);
+        self.tracks
+            .iter_mut()
+            .flatten()
+            .filter(|track| Some(track.number) == kept)
+            .for_each(|track| track.slot = Some(into));
     }
 
     pub fn remove(&mut self, slot: usize) {
