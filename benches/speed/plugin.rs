@@ -55,18 +55,23 @@ pub fn reaction(speech: Option<&Path>) -> Result<()> {
     let mut host = Host::in_real_time(&[MIDI]);
     host.activate(rate);
     host.blocks = vec![256 * rate as usize / SECOND];
-    let mut delays_ms = Vec::new();
+    let (mut audio, mut onsets) = (Vec::new(), Vec::new());
     for (index, sound) in sounds.iter().take(40).enumerate() {
         let peak = sound.iter().fold(0f32, |peak, sample| peak.max(sample.abs()));
         let sound = &sound[sound.iter().position(|sample| sample.abs() >= 0.1 * peak).unwrap_or(0)..];
-        let (truth, pause) = (Direction::from_degrees(137.5 * index as f32, 20.0), rate as usize / 4 + 97 * index);
-        let audio =
-            [vec![[0.0; 4]; pause], panned(&sound[..sound.len().min(rate as usize / 3)], rate, |_| truth)].concat();
-        let arrival = host.play(&audio).directions(0).into_iter().find(|(_, found)| found.angle_deg(truth) < 10.0);
-        // An event leaves with the end of its block.
-        let left_at = |(sample, _): (usize, _)| (sample + 1).next_multiple_of(host.blocks[0]);
-        delays_ms.push(arrival.map_or(f64::INFINITY, |event| (left_at(event) - pause) as f64 * 1e3 / f64::from(rate)));
+        let truth = Direction::from_degrees(137.5 * index as f32, 20.0);
+        audio.resize(audio.len() + rate as usize / 4 + 97 * index, [0.0; 4]);
+        onsets.push((audio.len(), truth));
+        audio.extend(panned(&sound[..sound.len().min(rate as usize / 3)], rate, |_| truth));
     }
+    let directions = host.play(&audio).directions(0);
+    let delay_ms = |&(onset, truth): &(usize, Direction)| {
+        let arrival = directions.iter().find(|(sample, found)| *sample >= onset && found.angle_deg(truth) < 10.0);
+        // An event leaves with the end of its block.
+        let left_at = arrival.map(|(sample, _)| (sample + 1).next_multiple_of(host.blocks[0]));
+        left_at.map_or(f64::INFINITY, |left_at| (left_at - onset) as f64 * 1e3 / f64::from(rate))
+    };
+    let mut delays_ms = Vec::from_iter(onsets.iter().map(delay_ms));
     delays_ms.sort_by(f64::total_cmp);
     let (count, worst) = (delays_ms.len(), delays_ms[delays_ms.len() - 1]);
     println!("Reaction over {count} onsets: median {:.0} ms, worst {worst:.0} ms", delays_ms[count / 2]);

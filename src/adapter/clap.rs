@@ -12,6 +12,7 @@ use std::{
 use clap_sys::{
     entry::clap_plugin_entry,
     events::*,
+    ext::gui::CLAP_EXT_GUI,
     ext::render::{CLAP_EXT_RENDER, CLAP_RENDER_OFFLINE, clap_plugin_render, clap_plugin_render_mode},
     factory::plugin_factory::{CLAP_PLUGIN_FACTORY_ID, clap_plugin_factory},
     host::clap_host,
@@ -51,6 +52,7 @@ static RENDER: clap_plugin_render =
 pub struct Instance {
     outer: clap_plugin,
     inner: clap_plugin,
+    host: *const clap_host,
     is_offline: AtomicBool,
     /// The width of the side chain, or 0 for none.
     pub spots: AtomicU32,
@@ -118,7 +120,8 @@ unsafe extern "C" fn create(
         get_extension: Some(get_extension),
         ..inner
     };
-    Box::into_raw(Box::new(Instance { outer, inner, is_offline: false.into(), spots: (SPOTS as u32).into() })).cast()
+    Box::into_raw(Box::new(Instance { outer, inner, host, is_offline: false.into(), spots: (SPOTS as u32).into() }))
+        .cast()
 }
 
 unsafe extern "C" fn destroy(plugin: *const clap_plugin) {
@@ -141,6 +144,14 @@ unsafe extern "C" fn deactivate(plugin: *const clap_plugin) {
 unsafe extern "C" fn get_extension(plugin: *const clap_plugin, id: *const c_char) -> *const c_void {
     // SAFETY: hosts pass their plugin and a C string.
     let (instance, id) = unsafe { (Instance::of(plugin), c_text(id)) };
+    // SAFETY: the host outlives the plugin.
+    let host_has = |id: &CStr| unsafe {
+        (*instance.host).get_extension.is_some_and(|get| !get(instance.host, id.as_ptr()).is_null())
+    };
+    // The framework panics if a host opens the editor without offering its own side of this extension.
+    if id == CLAP_EXT_GUI && !host_has(id) {
+        return ptr::null();
+    }
     let render = (id == CLAP_EXT_RENDER).then(|| ptr::from_ref(&RENDER).cast());
     render.or_else(|| clap_ports::extension(id)).unwrap_or_else(|| instance.inner_extension(id))
 }

@@ -30,6 +30,14 @@ pub struct Feed {
     _worker: Worker,
 }
 
+/// Written through once, so that the audio thread meets no page fault.
+fn touched_ring<T: Default>(capacity: usize) -> (HeapProd<T>, HeapCons<T>) {
+    let (mut producer, mut consumer) = HeapRb::new(capacity).split();
+    producer.push_iter(std::iter::repeat_with(|| std::hint::black_box(T::default())));
+    consumer.clear();
+    (producer, consumer)
+}
+
 impl Feed {
     /// `None` if the analyser does not take this sample rate, or no thread can be had.
     pub fn start(
@@ -40,8 +48,8 @@ impl Feed {
     ) -> Option<Self> {
         let analyzer = Analyzer::new(sample_rate_hz, shared.params.settings()).ok()?;
         let capacity = SLACK_S * sample_rate_hz as usize + max_block;
-        let ((audio, audio_out), (spots, spots_out)) = (HeapRb::new(capacity).split(), HeapRb::new(capacity).split());
-        let (stretches, stretches_out) = HeapRb::new(STRETCHES).split();
+        let ((audio, audio_out), (spots, spots_out)) = (touched_ring(capacity), touched_ring(capacity));
+        let (stretches, stretches_out) = touched_ring(STRETCHES);
         let (updates_in, updates) =
             HeapRb::new(2 * capacity * ESTIMATES_PER_SECOND as usize / sample_rate_hz as usize).split();
         let inbox = Inbox { audio: audio_out, spots: spots_out, stretches: stretches_out };

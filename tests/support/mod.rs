@@ -18,6 +18,7 @@ use std::{
 
 use clack_extensions::{
     audio_ports_config::{AudioPortsConfigBuffer, PluginAudioPortsConfig},
+    gui::{GuiSize, HostGui, HostGuiImpl},
     latency::PluginLatency,
     params::{ParamInfoBuffer, PluginParams},
     render::{PluginRender, RenderMode},
@@ -68,12 +69,34 @@ impl SharedHandler<'_> for Requests {
     }
 }
 
+impl HostGuiImpl for Requests {
+    fn resize_hints_changed(&self) {}
+
+    fn request_resize(&self, _: GuiSize) -> Result<(), HostError> {
+        Ok(())
+    }
+
+    fn request_show(&self) -> Result<(), HostError> {
+        Ok(())
+    }
+
+    fn request_hide(&self) -> Result<(), HostError> {
+        Ok(())
+    }
+
+    fn closed(&self, _: bool) {}
+}
+
 pub struct Handlers;
 
 impl HostHandlers for Handlers {
     type Shared<'a> = Requests;
     type MainThread<'a> = ();
     type AudioProcessor<'a> = ();
+
+    fn declare_extensions(builder: &mut HostExtensions<Self>, _: &Requests) {
+        builder.register::<HostGui>();
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -251,7 +274,8 @@ impl Host {
     /// With no `spots`, the side chain's port is left out.
     pub fn play_ports(&mut self, mut main: Vec<Vec<f32>>, mut spots: Vec<Vec<f32>>) -> Played {
         let length = main[0].len();
-        let mut played = Played { audio: vec![vec![0.0; length]; main.len()], ..Played::default() };
+        // Not fresh zeros, whose page faults would be timed as the plugin's.
+        let mut played = Played { audio: vec![vec![f32::NAN; length]; main.len()], ..Played::default() };
         let (mut inputs, mut outputs) = (AudioPorts::with_capacity(68, 2), AudioPorts::with_capacity(64, 1));
         let (mut events, began, mut start) = (EventBuffer::with_capacity(4_096), Instant::now(), 0);
         for size in self.blocks.clone().into_iter().cycle() {
@@ -264,11 +288,9 @@ impl Host {
                 );
             }
             let port_count = 1 + usize::from(!spots.is_empty());
-            let ports = [&mut main, &mut spots].into_iter().take(port_count).map(|port| AudioPortBuffer {
-                latency: 0,
-                channels: AudioPortBufferType::f32_input_only(
-                    port.iter_mut().map(|channel| InputChannel::variable(&mut channel[block.clone()])),
-                ),
+            let ports = [&mut main, &mut spots].into_iter().take(port_count).map(|port| {
+                let channels = port.iter_mut().map(|channel| InputChannel::variable(&mut channel[block.clone()]));
+                AudioPortBuffer { latency: 0, channels: AudioPortBufferType::f32_input_only(channels) }
             });
             let input = inputs.with_input_buffers(ports);
             let channels = AudioPortBufferType::f32_output_only(
