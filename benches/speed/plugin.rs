@@ -9,7 +9,7 @@ use ormia::{
 };
 use ormia_core::{Direction, Frame};
 
-use crate::support::{Host, RATE, SECOND, resident_mb};
+use crate::support::{Host, RATE, SECOND, planar, resident_mb};
 
 const MIDI: (&str, &str) = ("MIDI Send", "On");
 
@@ -28,14 +28,26 @@ pub fn memory(scene: &[Frame]) {
 
 pub fn callback(scene: &[Frame]) {
     const BLOCK: usize = 64;
-    let mut host = Host::in_real_time(&[MIDI]);
-    host.blocks = vec![BLOCK];
-    let mut durations = host.play(&scene[..scene.len().min(10 * SECOND)]).durations;
-    durations.sort();
-    let block = Duration::from_secs(BLOCK as u64) / RATE;
-    let [median, slow] =
-        [50, 99].map(|percent| 100.0 * durations[durations.len() * percent / 100].div_duration_f64(block));
-    println!("Audio callback, as a share of a {BLOCK}-sample block: median {median:.2}%, 99th percentile {slow:.2}%");
+    let (bus, block) = (planar(&scene[..scene.len().min(6 * SECOND)]), Duration::from_secs(BLOCK as u64) / RATE);
+    println!("Audio callback, as a share of a {BLOCK}-sample block:");
+    // On a stereo track the plugin returns at once, which leaves the cost of the host and the framework.
+    for (name, settings, channels, stays_awake) in [
+        ("defaults", &[][..], 4, true),
+        ("sending MIDI", &[MIDI], 4, true),
+        ("sending MIDI, core asleep between blocks", &[MIDI], 4, false),
+        ("doing nothing, core asleep between blocks", &[], 2, false),
+    ] {
+        let mut host = Host::in_real_time(settings);
+        if channels == 2 {
+            host.select_ports("Stereo");
+        }
+        (host.blocks, host.stays_awake) = (vec![BLOCK], stays_awake);
+        let mut durations = host.play_ports(bus[..channels].to_vec(), Vec::new()).durations;
+        durations.sort();
+        let [median, slow] =
+            [50, 99].map(|percent| 100.0 * durations[durations.len() * percent / 100].div_duration_f64(block));
+        println!("  {name:42} median {median:.2}%, 99th percentile {slow:.2}%");
+    }
 }
 
 /// From the first sample within 20 dB of a sound's peak to a controller within 10°. Each sound has a new direction.

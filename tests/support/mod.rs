@@ -127,6 +127,8 @@ pub struct Host {
     pub blocks: Vec<usize>,
     /// How many times real time to run at. `None` is as fast as possible.
     pub speed: Option<f64>,
+    /// Whether to spin between blocks, as a busy DAW's core does. A sleeping core wakes with cold caches.
+    pub stays_awake: bool,
 }
 
 pub fn planar(frames: &[Frame]) -> Vec<Vec<f32>> {
@@ -145,6 +147,7 @@ impl Host {
             position: Some(0),
             blocks: vec![256],
             speed: None,
+            stays_awake: false,
         }
     }
 
@@ -282,10 +285,11 @@ impl Host {
             let block = start..length.min(start + size);
             if let Some(speed) = self.speed {
                 // A sound card hands a block over once its last sample has arrived.
-                thread::sleep(
-                    Duration::from_secs_f64(block.end as f64 / f64::from(self.rate) / speed)
-                        .saturating_sub(began.elapsed()),
-                );
+                let due = Duration::from_secs_f64(block.end as f64 / f64::from(self.rate) / speed);
+                while self.stays_awake && began.elapsed() < due {
+                    std::hint::spin_loop();
+                }
+                thread::sleep(due.saturating_sub(began.elapsed()));
             }
             let port_count = 1 + usize::from(!spots.is_empty());
             let ports = [&mut main, &mut spots].into_iter().take(port_count).map(|port| {

@@ -55,8 +55,9 @@ impl PassPanel {
         form.heading("Files");
         let state = shared.recorder.state();
         let is_armed = matches!(state, RecorderState::Armed | RecorderState::Recording { .. });
-        let button =
-            form.ui.selectable_label(is_armed, if is_armed { "Stop recording" } else { "Record a pass" }.to_owned());
+        let button = form
+            .ui
+            .add(egui::Button::new(if is_armed { "Stop recording" } else { "Record a pass" }).selected(is_armed));
         if button
             .on_hover_text("Records from the start of playback or a render, until it stops, jumps or loops")
             .clicked()
