@@ -23,7 +23,8 @@ const BELIEVED: f32 = 25.0;
 /// A delay is given up when its support sinks to this.
 const UNSUPPORTED: f32 = 10.0;
 /// An earlier peak with this share of the strongest one's power, at most this long before it, is the direct sound.
-const DIRECT_SHARE: f32 = 0.3;
+/// A weaker one is as likely to be bleed.
+const DIRECT_SHARE: f32 = 0.55;
 const PRECEDENCE_S: f32 = 0.04;
 /// Peaks this near to the delay in use are the same sound.
 const SAME_S: f32 = 0.0006;
@@ -193,7 +194,7 @@ impl DelayFinder {
         lock.support += (own.1 / mean - lock.support) * 0.07;
         let is_outdone = is_believed
             && (direct.0 - locked_s).abs() > SAME_S
-            && direct.1 > own.1 * if direct.0 < locked_s { DIRECT_SHARE } else { 3.0 };
+            && direct.1 > own.1 * if direct.0 < locked_s { DIRECT_SHARE } else { 2.5 };
         lock.doubts = if is_outdone { lock.doubts + 1 } else { 0 };
         if lock.doubts >= 3 {
             self.lock_onto(direct.0);

@@ -26,6 +26,8 @@ pub struct Gate {
     floor: Lanes<BINS>,
     /// The source's mean power in each bin, as a share of `usual`.
     spectrum: Lanes<BINS>,
+    /// The mean power in each bin while the source pauses.
+    bleed: Lanes<BINS>,
     power: f32,
     /// The power over 20 ms, so that a click is not taken for the source.
     envelope: f32,
@@ -40,6 +42,7 @@ impl Default for Gate {
             recent: Lanes::ZERO,
             floor: Lanes::ZERO,
             spectrum: Lanes::splat(0.3 / BINS as f32),
+            bleed: Lanes::ZERO,
             power: 0.0,
             envelope: 0.0,
             closed_frames: u32::MAX,
@@ -76,7 +79,8 @@ impl Gate {
         let onset = power / (power + self.recent * 2.0);
         // Bleed and noise fill the cells where the source is weak.
         let typical = self.spectrum / scales[index];
-        let own = power / (power + rival * 0.4 + self.floor * 2.0 + typical * 0.3);
+        let own = power / (power + rival * 0.4 + self.floor * 2.0 + typical * 0.3 + self.bleed * 5.0);
+        self.bleed += (power - self.bleed) * if opening == 0.0 { 0.01 } else { 0.0 };
         self.spectrum += ((power * scales[index]).min(1.0) - self.spectrum) * (opening * 0.01);
         self.recent += (power - self.recent) * 0.15;
         self.floor = (self.floor * 1.002 + 1e-16).min(self.recent);
