@@ -129,12 +129,10 @@ impl EditRelay {
             host_object.filter(|_| !self.has_timer.load(Relaxed)).and_then(|object| object.cast::<IRunLoop>());
         let timer = run_loop
             .and_then(|run_loop| Some((run_loop, ComWrapper::new(Timer(self.clone())).to_com_ptr::<ITimerHandler>()?)));
-        if let Some(timer) =
-            // SAFETY: both objects are kept until `disconnect` has unregistered the timer.
-            timer
-                .filter(|(run_loop, timer)| unsafe { run_loop.registerTimer(timer.as_ptr(), TIMER_MS) } == kResultOk)
-        {
-            lock(&self.host).timer = Some(timer);
+        let Some((run_loop, timer)) = timer else { return };
+        // SAFETY: both objects are kept until `disconnect` has unregistered the timer.
+        if unsafe { run_loop.registerTimer(timer.as_ptr(), TIMER_MS) } == kResultOk {
+            lock(&self.host).timer = Some((run_loop, timer));
             self.has_timer.store(true, Relaxed);
         }
     }

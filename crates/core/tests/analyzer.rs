@@ -265,6 +265,22 @@ fn wind_is_no_source_and_does_not_hide_a_talker() {
 }
 
 #[test]
+fn a_gust_on_one_capsule_is_no_source_and_no_other_format() {
+    let mut low = [0.0; 2];
+    let mut audio = diffuse(0, 8 * SECOND, 0.02);
+    for (n, (frame, sample)) in audio.iter_mut().zip(noise(77, 8 * SECOND)).enumerate() {
+        low = [low[0] + (sample - low[0]) * 0.02, low[1] + (low[0] - low[1]) * 0.02];
+        let gust = 30.0 * low[1] * (TAU * n as f32 / RATE as f32).sin().powi(2);
+        *frame = (Vec4::from(*frame) + Format::AFormat.matrix().col(2 * n / SECOND % 4) * gust).into();
+    }
+    let found =
+        Vec::from_iter(locate(&audio).iter().filter_map(|estimate| estimate.sources().first().map(|_| estimate.step)));
+    assert!(found.len() < 8, "{found:?}");
+    add(&mut audio, 0, &talker_in_room(10, Direction::LEFT));
+    assert_eq!(run(&audio, RATE, Settings::default()).1, Notices::default());
+}
+
+#[test]
 fn a_source_at_30_degrees_a_second_is_followed_within_50_ms_behind_and_overhead() {
     let paths: [fn(f32) -> Direction; 2] =
         [|t| Direction::from_degrees(120.0 + 30.0 * t, 10.0), |t| Direction::from_degrees(40.0, 30.0 + 30.0 * t)];

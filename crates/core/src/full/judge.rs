@@ -24,6 +24,8 @@ pub struct Votes {
     pub direction: Vectors<BANDS>,
     /// From 0 to 1.
     pub weight: Lanes<BANDS>,
+    /// Falls from 1 where the band holds wind.
+    pub calm: Lanes<BANDS>,
     /// Where each band's sound came from, direct or not, and the mean square of W that it held.
     pub bearing: Vectors<BANDS>,
     pub power: Lanes<BANDS>,

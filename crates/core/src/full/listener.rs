@@ -4,6 +4,7 @@ use super::{
     judge::Activity,
     spectrum::{BAND_CENTRES_HZ, BAND_WIDTHS, Spectrum},
     transform::{BIN_HZ, Transform},
+    wind::Wind,
 };
 use crate::{
     Frame,
@@ -17,6 +18,7 @@ pub struct Listener {
     past: Past,
     evidence: Evidence,
     activity: Activity,
+    wind: Wind,
     /// 1 for the bands inside the user's range, and 0 outside.
     in_range: Lanes<BANDS>,
     votes: Votes,
@@ -31,6 +33,7 @@ impl Listener {
             past: Past::default(),
             evidence: Evidence::default(),
             activity: Activity::default(),
+            wind: Wind::default(),
             in_range: Lanes::splat(1.0),
             votes: Votes::default(),
             sounding: false,
@@ -75,7 +78,7 @@ impl Listener {
         let was_sounding = std::mem::replace(&mut self.sounding, !self.transform.is_silent());
         if self.sounding {
             if !was_sounding {
-                (self.past, self.activity) = Default::default();
+                (self.past, self.activity, self.wind) = Default::default();
             }
             self.transform.run();
             self.measure();
@@ -107,6 +110,7 @@ impl Listener {
                 judge.run(&self.evidence, &mut self.activity);
                 self.votes.direction = self.activity.mix(&self.evidence).normalize();
                 self.votes.weight = self.activity.weight() * self.in_range;
+                self.votes.calm = self.wind.calm(&self.spectrum);
                 self.votes.bearing = self.evidence.bearing;
                 self.votes.power = self.spectrum.pressure * BAND_WIDTHS;
                 self.votes.loudness = self.evidence.loudness;

@@ -3,7 +3,7 @@
 //! 1. `transform`: a short spectrum of each channel every 5 ms.
 //! 2. `spectrum`: the cross-spectra of W with X, Y and Z, in 64 bands.
 //! 3. `features`: what each band looks like, whatever its direction and level.
-//! 4. `judge`: an MLP that turns each band into a weighted vote on the sphere.
+//! 4. `judge`: an MLP that turns each band into a weighted vote on the sphere. `wind` mutes some.
 //! 5. `tracker`: gathers the votes into sources, with a second MLP for their motion and confidence.
 
 pub mod features;
@@ -12,6 +12,7 @@ mod listener;
 pub mod spectrum;
 pub mod tracker;
 pub mod transform;
+mod wind;
 
 pub use judge::{Judge, Votes};
 pub use listener::Listener;

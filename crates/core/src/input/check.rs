@@ -50,6 +50,8 @@ pub struct FormatCheck {
     /// The upper triangle of each bin's covariance in the cell so far, row by row.
     cell: [Lanes<BINS>; 10],
     cell_frames: u32,
+    /// The cell's power at 62 Hz.
+    rumble: f32,
     /// The sum of the counted cells, each scaled to a trace of 1.
     covariance: Mat4,
     weight: f32,
@@ -61,7 +63,15 @@ const PAIRS: [(usize, usize); 10] = [(0, 0), (0, 1), (0, 2), (0, 3), (1, 1), (1,
 
 impl FormatCheck {
     pub fn new(set: Format) -> Self {
-        Self { set, cell: Default::default(), cell_frames: 0, covariance: Mat4::ZERO, weight: 0.0, in_phase: 0.0 }
+        Self {
+            set,
+            cell: Default::default(),
+            cell_frames: 0,
+            rumble: 0.0,
+            covariance: Mat4::ZERO,
+            weight: 0.0,
+            in_phase: 0.0,
+        }
     }
 
     /// Takes what was read as the set format to AmbiX, supposing that it is really in `format`.
@@ -80,6 +90,7 @@ impl FormatCheck {
                 for (sum, (a, b)) in self.cell.iter_mut().zip(PAIRS) {
                     *sum += channels[a].load::<BINS>(FIRST_BIN).in_phase(channels[b].load(FIRST_BIN));
                 }
+                self.rumble += channels.iter().map(|bins| bins.re[1].powi(2) + bins.im[1].powi(2)).sum::<f32>();
                 self.cell_frames += 1;
                 if self.cell_frames == CELL_FRAMES {
                     self.count_cell();
@@ -98,7 +109,8 @@ impl FormatCheck {
             purity += share * share * if a == b { 1.0 } else { 2.0 };
         }
         // Bins far below the strongest hold only its leakage, and would count the same wave again.
-        let floor = trace.largest() * 1e-4;
+        // Those far below the rumble may be wind, which has no balance.
+        let floor = (trace.largest() * 1e-4).max(std::mem::take(&mut self.rumble) * 0.02);
         let counts = purity.zip(trace, |purity, trace| f32::from(purity > PURITY && trace > floor));
         let keep = 1.0 - counts.sum() / MEMORY;
         self.weight = self.weight * keep + counts.sum();

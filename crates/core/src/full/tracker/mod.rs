@@ -81,13 +81,13 @@ impl Tracker {
         vectorized(
             #[inline(always)]
             || {
-                let mut best_claim = Lanes::ZERO;
+                let (weights, mut best_claim) = (votes.weight * votes.calm, Lanes::ZERO);
                 for slot in living(self.alive) {
                     self.claims[slot] = closeness(votes.direction.along(self.directions.get(slot)));
                     best_claim = best_claim.max(self.claims[slot]);
                 }
                 let mut strength = self.history.strength();
-                if let Some((slot, weight)) = self.bear_candidate(votes, (1.0 - best_claim) * votes.weight) {
+                if let Some((slot, weight)) = self.bear_candidate(votes, (1.0 - best_claim) * weights) {
                     self.claims[slot] = closeness(votes.direction.along(self.directions.get(slot)));
                     (strength[slot], self.confidence[slot]) = (weight, 0.1);
                 }
@@ -97,7 +97,7 @@ impl Tracker {
                 for slot in living(self.alive) {
                     contest += self.claims[slot] * say[slot];
                 }
-                let prize = votes.weight / contest;
+                let prize = weights / contest;
                 for slot in living(self.alive) {
                     let share = (self.claims[slot] * self.claims[slot] * say[slot]) * prize;
                     self.heard.claim(slot, self.directions.get(slot), share, votes);
@@ -115,7 +115,7 @@ impl Tracker {
             return None;
         }
         let seed = votes.direction.get(unclaimed.iter().position(|&weight| weight == strongest)?);
-        let support = closeness(votes.direction.along(seed)) * votes.weight;
+        let support = closeness(votes.direction.along(seed)) * votes.weight * votes.calm;
         let (centre, weight) = (votes.direction.weighted_sum(&support).try_normalize()?, support.sum());
         let worth = self.history.strength() + self.roster.protection();
         let slot = (0..CANDIDATES).min_by(|&a, &b| worth[a].total_cmp(&worth[b]))?;
@@ -140,6 +140,7 @@ impl Tracker {
                     self.history.advance(&self.heard, &self.directions, &mut self.brief);
                     (self.directions, self.velocities, self.confidence) =
                         follower.follow(&self.brief, settings.response);
+                    self.confidence = self.confidence * self.history.shelter();
                 },
             );
             self.prune();

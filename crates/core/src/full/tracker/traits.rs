@@ -32,6 +32,8 @@ pub struct Heard {
     shares: [Lanes<BANDS>; CANDIDATES],
     sums: Vectors<CANDIDATES>,
     power: PerCandidate,
+    /// The power of wind that seems to come from its direction.
+    wind: PerCandidate,
     frames: u32,
     total_weight: f32,
     total_power: f32,
@@ -46,7 +48,8 @@ impl Heard {
         self.sums.set(slot, self.sums.get(slot) + votes.direction.weighted_sum(&share));
         // Fades out by 41°.
         let facing = (votes.bearing.along(direction) * 4.0 - 3.0).max(0.0);
-        self.power[slot] += (facing * votes.power).sum() / FRAMES_PER_STEP as f32;
+        self.power[slot] += (facing * votes.power * votes.calm).sum() / FRAMES_PER_STEP as f32;
+        self.wind[slot] += (facing * votes.power * (1.0 - votes.calm)).sum() / FRAMES_PER_STEP as f32;
     }
 
     #[inline(always)]
@@ -68,7 +71,7 @@ impl Heard {
     }
 
     pub fn remove(&mut self, slot: usize) {
-        (self.shares[slot], self.power[slot]) = Default::default();
+        (self.shares[slot], self.power[slot], self.wind[slot]) = Default::default();
         self.sums.set(slot, Vec3::ZERO);
     }
 }
@@ -86,6 +89,8 @@ pub struct History {
     /// The same over 15 ms.
     latest_power: PerCandidate,
     latest_total_power: f32,
+    /// As a peak that falls slowly.
+    wind: PerCandidate,
     peak_power: PerCandidate,
     peak_total_power: f32,
     /// The bands that have voted for each candidate, and how loud they were then.
@@ -114,6 +119,12 @@ impl History {
 
     pub fn power(&self) -> PerCandidate {
         self.power[0]
+    }
+
+    /// Falls from 1 where a candidate's sound is so far under the wind from its direction that it is that wind's edge.
+    #[inline(always)]
+    pub fn shelter(&self) -> PerCandidate {
+        (self.power[0] / (self.wind * 0.03)).min(1.0)
     }
 
     pub fn share(&self) -> PerCandidate {
@@ -202,6 +213,7 @@ impl History {
             self.total_power[index] += (heard.total_power + 1e-14 - self.total_power[index]) * rate;
             traits.log(self.power[index] / self.total_power[index] + 4e-3, 0.6, 2.0);
         }
+        self.wind = (self.wind * 0.98).max(heard.wind + 1e-18);
         self.latest_power = (self.latest_power + heard.power + 1e-16) * 0.5;
         self.latest_total_power = (self.latest_total_power + heard.total_power + 1e-14) * 0.5;
         self.peak_power = (self.peak_power * 0.997).max(self.power[0]);
@@ -309,6 +321,7 @@ impl History {
     /// The values of which merged candidates keep the larger.
     fn peaks(&mut self) -> impl Iterator<Item = &mut PerCandidate> {
         self.power.iter_mut().chain([
+            &mut self.wind,
             &mut self.latest_power,
             &mut self.peak_power,
             &mut self.peak_weight,
