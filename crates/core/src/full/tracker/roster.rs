@@ -8,8 +8,10 @@ use glam::Vec3;
 use super::{CANDIDATES, PerCandidate};
 use crate::{MAX_SOURCES, Settings};
 
-/// A reported source stays until its confidence falls to this share of what it takes to appear.
-const HOLD_SHARE: f32 = 0.6;
+/// A still source stays until its confidence falls to this share of what it takes to appear.
+const HOLD_SHARE: f32 = 0.3;
+/// A faint source that moves is soon elsewhere. At this many radians a step, 20° a second, it is not held at all.
+const BRISK: f32 = 0.0035;
 /// A new candidate takes the number of a source lost within this many steps, and within the cosine of 35°.
 const RESUME_STEPS: u32 = 150;
 const RESUME_DISTANCE: f32 = 0.82;
@@ -88,16 +90,14 @@ impl Roster {
 
     fn choose(&self, seen: &[Option<Sighting>; CANDIDATES], settings: &Settings) -> [Option<Sighting>; MAX_SOURCES] {
         let needed = confidence_needed(settings.sensitivity);
-        let mut is_present = [false; CANDIDATES];
-        self.tracks
-            .iter()
-            .flatten()
-            .filter(|track| track.absent_steps == 0)
-            .filter_map(|track| track.slot)
-            .for_each(|slot| is_present[slot] = true);
+        let (mut is_present, mut bar) = ([false; CANDIDATES], PerCandidate::splat(1.0));
+        for track in self.tracks.iter().flatten().filter(|track| track.absent_steps == 0) {
+            let Some(slot) = track.slot else { continue };
+            let haste = (track.velocity.length() / BRISK).min(1.0);
+            (is_present[slot], bar[slot]) = (true, HOLD_SHARE + (1.0 - HOLD_SHARE) * haste);
+        }
         let confidence = PerCandidate::from_fn(|slot| seen[slot].map_or(0.0, |sighting| sighting.confidence));
-        let mut merit =
-            PerCandidate::from_fn(|slot| confidence[slot] / if is_present[slot] { HOLD_SHARE } else { 1.0 });
+        let mut merit = confidence / bar;
         // A candidate that lags its source, and the one that has found it again, are not two sources.
         for new in seen.iter().flatten().filter(|new| !is_present[new.slot] && new.confidence >= needed) {
             let is_shadowed =
