@@ -93,7 +93,8 @@ impl Roster {
         let (mut is_present, mut bar) = ([false; CANDIDATES], PerCandidate::splat(1.0));
         for track in self.tracks.iter().flatten().filter(|track| track.absent_steps == 0) {
             let Some(slot) = track.slot else { continue };
-            let haste = (track.velocity.length() / BRISK).min(1.0);
+            // In a crossing the other source takes the votes, which is no sign of an end.
+            let haste = (track.velocity.length() / BRISK).min(if track.crowded_steps > 0 { 0.4 } else { 1.0 });
             (is_present[slot], bar[slot]) = (true, HOLD_SHARE + (1.0 - HOLD_SHARE) * haste);
         }
         let confidence = PerCandidate::from_fn(|slot| seen[slot].map_or(0.0, |sighting| sighting.confidence));
