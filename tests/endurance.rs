@@ -49,6 +49,7 @@ fn two_hundred_rounds_with_the_editor_leak_no_threads_or_memory() {
     (0..30).for_each(|_| round());
     let (threads_before, before_mb) = (threads(), resident_mb());
     (0..200).for_each(|_| round());
+    println!("memory grew by {:.1} MB", resident_mb() - before_mb);
     assert!(threads() <= threads_before, "from {threads_before} to {} threads", threads());
     assert!(resident_mb() < before_mb + 30.0, "from {before_mb} to {} MB", resident_mb());
 }

@@ -101,7 +101,6 @@ impl IComponentTrait for Component {
         getControllerClassId(id: *mut TUID) -> tresult;
         setIoMode(mode: IoMode) -> tresult;
         getRoutingInfo(input: *mut RoutingInfo, output: *mut RoutingInfo) -> tresult;
-        setState(state: *mut IBStream) -> tresult;
         getState(state: *mut IBStream) -> tresult;
     }
 
@@ -128,6 +127,12 @@ impl IComponentTrait for Component {
             }
             result
         }
+    }
+
+    unsafe fn setState(&self, state: *mut IBStream) -> tresult {
+        self.latest_edit.store(NO_EDIT, Relaxed);
+        // SAFETY: the host's stream is passed on as it is.
+        unsafe { IComponentTrait::setState(&self.inner, state) }
     }
 
     unsafe fn activateBus(&self, media: MediaType, direction: BusDirection, index: int32, state: TBool) -> tresult {
