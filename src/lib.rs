@@ -17,10 +17,10 @@ mod shared;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use nice_plug::prelude::*;
-use nice_plug_egui::EguiEditor;
+
 use ormia_core::MAX_CHANNELS;
 
-use crate::{adapter::EditRelay, audio::AudioThread, editor::Window, params::OrmiaParams, shared::Shared};
+use crate::{adapter::EditRelay, audio::AudioThread, params::OrmiaParams, shared::Shared};
 
 /// Every bus width, with first order as the default. The adapter adds the side chain.
 const LAYOUTS: [AudioIOLayout; MAX_CHANNELS] = {
@@ -62,7 +62,7 @@ impl Plugin for Ormia {
     const AUDIO_IO_LAYOUTS: &'static [AudioIOLayout] = &LAYOUTS;
     const MIDI_OUTPUT: MidiConfig = MidiConfig::MidiCCs;
 
-    type Editor = EguiEditor<Window>;
+    type Editor = editor::PluginEditor;
     type SysExMessage = ();
     /// The only task: to pass parameter edits to a VST3 host on its main thread.
     type BackgroundTask = ();

@@ -45,7 +45,11 @@ fn two_hundred_rounds_with_the_editor_leak_no_threads_or_memory() {
         host.play(&audio);
         frame.close(&mut host);
     };
-    let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+    let threads = || {
+        // Linux lists a thread for a moment after it has ended.
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        std::fs::read_dir("/proc/self/task").unwrap().count()
+    };
     (0..30).for_each(|_| round());
     let (threads_before, before_mb) = (threads(), resident_mb());
     (0..200).for_each(|_| round());

@@ -1,5 +1,6 @@
 //! The editor.
 
+mod closing;
 mod controls;
 mod header;
 mod history;
@@ -30,7 +31,7 @@ use nice_plug_egui::{
     resizable_window::ResizableWindow,
 };
 
-use self::{history::History, panels::Panels, stage::Stage};
+use self::{closing::ClosesFully, history::History, panels::Panels, stage::Stage};
 use crate::shared::{Shared, lock};
 
 const SMALLEST: Vec2 = vec2(860.0, 580.0);
@@ -40,12 +41,16 @@ const LARGEST: Vec2 = vec2(2560.0, 1600.0);
 const LIVE_FRAME: Duration = Duration::from_millis(20);
 const IDLE_FRAME: Duration = Duration::from_millis(100);
 
-pub fn create(shared: Arc<Shared>) -> Option<EguiEditor<Window>> {
+pub type PluginEditor = ClosesFully<EguiEditor<Window>>;
+
+pub fn create(shared: Arc<Shared>) -> Option<PluginEditor> {
     let [smallest, usual, largest] = [SMALLEST, USUAL, LARGEST].map(|size| LogicalSize::new(size.x, size.y));
     let resizable = ResizeHint::resizable().with_min_max_logical_size(Some(smallest), Some(largest));
     let settings = EguiNiceSettings::new().with_tile("Ormia").with_resize_hint(resizable);
-    let window = Window { editor: Editor::new(shared), host: None, size_to_restore: None };
-    create_egui_editor(EguiEditorState::from_size(usual, 1.0), RepaintNotifier::default(), settings, window)
+    let window = Window { editor: Editor::new(shared.clone()), host: None, size_to_restore: None };
+    let editor =
+        create_egui_editor(EguiEditorState::from_size(usual, 1.0), RepaintNotifier::default(), settings, window)?;
+    Some(ClosesFully { editor, shared })
 }
 
 /// The editor in the host's window.
@@ -75,11 +80,6 @@ impl NiceEguiApp for Window {
             .min_size(SMALLEST)
             .max_size(LARGEST)
             .show(ui, |ui| self.editor.show(ui, &host.param_setter()));
-    }
-
-    fn editor_closed(&mut self) {
-        self.host = None;
-        self.editor.shared.editor_is_open.store(false, Relaxed);
     }
 }
 
@@ -113,7 +113,6 @@ impl Editor {
     fn open(&mut self, context: &egui::Context) {
         theme::apply(context);
         (self.history, self.has_failed) = (History::default(), false);
-        self.shared.editor_is_open.store(true, Relaxed);
     }
 
     /// A panic here must not reach the host.
@@ -129,6 +128,8 @@ impl Editor {
     }
 
     fn lay_out(&mut self, ui: &mut Ui, setter: &ParamSetter) {
+        // Set in every frame, since an earlier window may finish closing late.
+        self.shared.editor_is_open.store(true, Relaxed);
         self.history.update(&self.shared, ui.input(|input| input.time));
         let model = Model { shared: &self.shared, history: &self.history, setter };
         let bar = egui::Frame::new().fill(theme::PANEL).inner_margin(egui::Margin::symmetric(14, 8));

@@ -54,5 +54,7 @@ impl Frame {
 
     pub fn close(self, host: &mut Host) {
         host.extension::<PluginGui>().destroy(&host.instance.plugin_handle());
+        let children = self.connection.query_tree(self.id).unwrap().reply().unwrap().children;
+        assert!(children.is_empty(), "the editor's window outlived its closing");
     }
 }
