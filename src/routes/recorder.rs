@@ -41,7 +41,6 @@ struct Pass {
     take: Take,
     rows: Vec<(f64, Source)>,
     from_s: f64,
-    used_lookahead: bool,
 }
 
 /// The engine writes, and the editor arms and saves.
@@ -81,12 +80,7 @@ impl Recorder {
         permit_alloc(|| {
             let time_s = timeline_s + step as f64 / f64::from(ESTIMATES_PER_SECOND);
             let mut passes = lock(&self.passes);
-            let start = || Pass {
-                take: Take::new(timeline_s, scaling),
-                rows: Vec::new(),
-                from_s: time_s,
-                used_lookahead: lead > 0,
-            };
+            let start = || Pass { take: Take::new(timeline_s, scaling, lead == 0), rows: Vec::new(), from_s: time_s };
             let pass = passes.0.get_or_insert_with(start);
             pass.take.push(step as u32, controls);
             if step.is_multiple_of(ROW_STEPS) {
@@ -113,7 +107,7 @@ impl Recorder {
     /// Saves the finished pass in `folder`, under the first of `pass-1`, `pass-2`, … that replaces nothing.
     pub fn save(&self, folder: &Path, kind: FileKind, options: &SaveOptions) -> Result<Vec<PathBuf>> {
         anyhow::ensure!(folder.is_absolute(), "give the folder's full path");
-        let mut pass = lock(&self.passes).1.clone().context("no pass has been recorded")?;
+        let pass = lock(&self.passes).1.clone().context("no pass has been recorded")?;
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         let is_free = |path: &PathBuf| match kind {
             FileKind::Rows(_) => !path.exists(),
@@ -126,15 +120,10 @@ impl Recorder {
         match kind {
             FileKind::Rows(style) => {
                 let mut rows = Rows::new(PendingFile::create(&path)?, style, false);
-                pass.rows.iter().try_for_each(|(time_s, source)| rows.write(*time_s, [*source]))?;
+                pass.rows.iter().try_for_each(|(time_s, source)| rows.write(*time_s, *source))?;
                 rows.finish()?.commit().map(|()| vec![path])
             }
-            FileKind::Automation(kind) => {
-                if !pass.used_lookahead {
-                    pass.take.anticipate();
-                }
-                kind.save(&pass.take, &path, options)
-            }
+            FileKind::Automation(kind) => kind.save(&pass.take, &path, options),
         }
     }
 }

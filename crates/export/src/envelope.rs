@@ -50,13 +50,12 @@ impl Pen {
     }
 }
 
-pub fn thin(take: &Take, slot: usize, quantity: Quantity) -> Vec<Point> {
-    let entries = take.entries(slot);
-    let start = (entries[0].step, entries[0].value(quantity));
+pub fn thin(take: &Take, slot: usize, quantity: Quantity) -> impl Iterator<Item = Point> {
+    let values = || take.entries(slot).map(|entry| (entry.step, entry.value(quantity)));
+    let start = values().next().expect("the slot had a source");
     let mut pen = Pen { points: vec![start], tolerance: take.tolerance(quantity), step: start.0, slopes: (0.0, 0.0) };
     pen.end_line();
-    for pair in entries.windows(2) {
-        let (held, step, value) = (pair[0].value(quantity), pair[1].step, pair[1].value(quantity));
+    for ((_, held), (step, value)) in values().zip(values().skip(1)) {
         pen.line_to(step - 1, held);
         if (value - held).abs() > JUMP {
             pen.line_to(step, held);
@@ -67,21 +66,27 @@ pub fn thin(take: &Take, slot: usize, quantity: Quantity) -> Vec<Point> {
         }
     }
     pen.end_line();
-    pen.points.into_iter().map(|(step, value)| Point { time_s: take.time_s(step), value }).collect()
+    pen.points.into_iter().map(|(step, value)| Point { time_s: take.time_s(step), value })
 }
 
-pub fn write_seconds(points: &[Point], out: &mut impl Write) -> io::Result<()> {
-    points.iter().try_for_each(|point| writeln!(out, "{:.6}\t{:.6}", point.time_s, point.value))
+pub fn write_seconds(mut points: impl Iterator<Item = Point>, out: &mut impl Write) -> io::Result<()> {
+    points.try_for_each(|point| writeln!(out, "{:.6}\t{:.6}", point.time_s, point.value))
 }
 
-pub fn write_reaper_item(points: &[Point], end_s: f64, tempo_bpm: f64, out: &mut impl Write) -> io::Result<()> {
+pub fn write_reaper_item(
+    points: impl Iterator<Item = Point>,
+    end_s: f64,
+    tempo_bpm: f64,
+    out: &mut impl Write,
+) -> io::Result<()> {
     const LINEAR: u8 = 0;
     const SQUARE: u8 = 1;
     let beats = |time_s: f64| time_s * tempo_bpm / 60.0;
     writeln!(out, "SRCLEN {:.6}\nLFO 0 0 0 0 0 0 0", beats(end_s))?;
-    for (index, point) in points.iter().enumerate() {
+    let mut points = points.peekable();
+    while let Some(point) = points.next() {
         // The point before a jump stands a millisecond early and holds, so that no two points share a time.
-        let jumps = points.get(index + 1).is_some_and(|next| next.time_s == point.time_s);
+        let jumps = points.peek().is_some_and(|next| next.time_s == point.time_s);
         let (time_s, shape) = if jumps { ((point.time_s - 0.001).max(0.0), SQUARE) } else { (point.time_s, LINEAR) };
         writeln!(out, "PPT {:.6} {:.6} {shape}", beats(time_s), point.value)?;
     }
@@ -118,9 +123,9 @@ mod tests {
                 Direction::from_degrees(angles[0], angles[1])
             };
             let path: Vec<Direction> = (0..3000).map(|_| wander()).collect();
-            let take = take_of(path.iter().copied().map(Some));
+            let take = take_of(path.iter().copied().map(Some), false);
             let [azimuths, elevations] =
-                [Quantity::Azimuth, Quantity::Elevation].map(|quantity| thin(&take, 0, quantity));
+                [Quantity::Azimuth, Quantity::Elevation].map(|quantity| Vec::from_iter(thin(&take, 0, quantity)));
             assert!(azimuths.len() + elevations.len() < path.len() / 8);
             let at = |time_s| {
                 Direction::from_degrees(
@@ -138,9 +143,9 @@ mod tests {
     #[test]
     fn a_reaper_item_counts_beats_and_jumps_squarely() {
         let [before, after] = [179.0, -179.0].map(|azimuth| Some(Direction::from_degrees(azimuth, 0.0)));
-        let take = take_of([vec![before; 99], vec![after; 101]].concat());
+        let take = take_of([vec![before; 99], vec![after; 101]].concat(), false);
         let mut text = Vec::new();
-        write_reaper_item(&thin(&take, 0, Quantity::Azimuth), take.end_s(), 90.0, &mut text).unwrap();
+        write_reaper_item(thin(&take, 0, Quantity::Azimuth), take.end_s(), 90.0, &mut text).unwrap();
         let expected = "SRCLEN 3.000000\nLFO 0 0 0 0 0 0 0\nPPT 0.015000 0.997223 0\nPPT 1.498500 0.997223 1\nPPT 1.500000 0.002777 0\n";
         assert_eq!(String::from_utf8(text).unwrap(), expected);
     }

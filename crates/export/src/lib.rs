@@ -1,5 +1,6 @@
 //! The files that Ormia writes, for the command line and the editor alike.
 
+mod entries;
 mod envelope;
 mod midi_file;
 mod pending_file;
@@ -87,9 +88,9 @@ impl Automation {
                     let points = envelope::thin(take, slot, quantity);
                     match self {
                         Self::ReaperItem => {
-                            envelope::write_reaper_item(&points, take.end_s(), options.tempo_bpm, &mut file)?
+                            envelope::write_reaper_item(points, take.end_s(), options.tempo_bpm, &mut file)?
                         }
-                        _ => envelope::write_seconds(&points, &mut file)?,
+                        _ => envelope::write_seconds(points, &mut file)?,
                     }
                 }
             }

@@ -42,29 +42,26 @@ impl<W: Write> Rows<W> {
         self.file = self.file.as_ref().map(|_| format!("{guard}{path}"));
     }
 
-    pub fn write(&mut self, time_s: f64, sources: impl IntoIterator<Item = Source>) -> Result<()> {
-        for source in sources {
-            self.write_header()?;
-            let decimals = if self.style == RowStyle::Csv { 2 } else { 0 };
-            // Rounding must not leave the range (−180, 180], or print a negative zero.
-            let [azimuth, elevation] =
-                [source.direction.azimuth_deg(), source.direction.elevation_deg()].map(|angle| {
-                    let scale = 10f32.powi(decimals as i32);
-                    let rounded = (angle * scale).round() / scale + 0.0;
-                    format!("{:.decimals$}", if rounded == -180.0 { 180.0 } else { rounded })
-                });
-            let track = source.track.to_string();
-            match self.style {
-                RowStyle::Csv => {
-                    let (confidence, level) = (format!("{:.3}", source.confidence), format!("{:.1}", source.level_db));
-                    let row = [format!("{time_s:.3}"), track, azimuth, elevation, confidence, level];
-                    self.table.write_record(row.iter().chain(&self.file))?;
-                }
-                // A frame is numbered by its start, and a row's time is its end.
-                RowStyle::Dcase => {
-                    let frame = ((time_s * 10.0).round() as u64).saturating_sub(1);
-                    self.table.write_record([&frame.to_string(), "0", &track, &azimuth, &elevation])?;
-                }
+    pub fn write(&mut self, time_s: f64, source: Source) -> Result<()> {
+        self.write_header()?;
+        let decimals = if self.style == RowStyle::Csv { 2 } else { 0 };
+        // Rounding must not leave the range (−180, 180], or print a negative zero.
+        let [azimuth, elevation] = [source.direction.azimuth_deg(), source.direction.elevation_deg()].map(|angle| {
+            let scale = 10f32.powi(decimals as i32);
+            let rounded = (angle * scale).round() / scale + 0.0;
+            format!("{:.decimals$}", if rounded == -180.0 { 180.0 } else { rounded })
+        });
+        let track = source.track.to_string();
+        match self.style {
+            RowStyle::Csv => {
+                let (confidence, level) = (format!("{:.3}", source.confidence), format!("{:.1}", source.level_db));
+                let row = [format!("{time_s:.3}"), track, azimuth, elevation, confidence, level];
+                self.table.write_record(row.iter().chain(&self.file))?;
+            }
+            // A frame is numbered by its start, and a row's time is its end.
+            RowStyle::Dcase => {
+                let frame = ((time_s * 10.0).round() as u64).saturating_sub(1);
+                self.table.write_record([&frame.to_string(), "0", &track, &azimuth, &elevation])?;
             }
         }
         Ok(())
@@ -86,8 +83,7 @@ mod tests {
         let mut rows = Rows::new(Vec::new(), style, file.is_some());
         rows.begin_file(file.unwrap_or_default());
         let direction = Direction::from_degrees(-179.999, -0.001);
-        rows.write(0.3, [Source { track: 7, direction, confidence: 0.5, level_db: -20.0, ..Source::default() }])
-            .unwrap();
+        rows.write(0.3, Source { track: 7, direction, confidence: 0.5, level_db: -20.0, ..Source::default() }).unwrap();
         String::from_utf8(rows.finish().unwrap()).unwrap()
     }
 

@@ -1,7 +1,11 @@
+use std::ops::Range;
+
 use ormia_core::{
     ESTIMATES_PER_SECOND,
     control::{Controls, Quantity, SLOTS, Scaling},
 };
+
+use crate::entries::{Entry, Packed};
 
 /// A slot moves to a new source this many steps before it starts, or halfway through a shorter gap.
 const LEAD_STEPS: u32 = 50;
@@ -10,41 +14,64 @@ const REACTION_STEPS: u32 = 3;
 /// A source's direction has settled after this many steps.
 const SETTLING_STEPS: u32 = 8;
 
-/// A slot's values from one step until the next entry.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Entry {
-    pub step: u32,
-    values: [u16; 3],
-}
-
-impl Entry {
-    pub fn value(&self, quantity: Quantity) -> f32 {
-        f32::from(self.values[quantity as usize]) / f32::from(u16::MAX)
-    }
-}
-
-/// The control data of one pass, kept as its changes: 12 bytes for each, and at most one in a slot every 10 ms.
+/// The control data of one pass, kept as its changes.
 #[derive(Debug, Clone, Default)]
 pub struct Take {
     /// Where step 0 lies on the timeline.
     start_s: f64,
     scaling: Scaling,
+    anticipates: bool,
     slots: [Lane; SLOTS],
     steps: u32,
 }
 
 #[derive(Debug, Clone, Default)]
 struct Lane {
-    entries: Vec<Entry>,
+    packed: Packed,
+    /// The entries after those, which a new source may still change.
+    recent: Vec<Entry>,
     track: Option<u32>,
-    /// The first step of each source, and the last step of the one before.
-    starts: Vec<(u32, Option<u32>)>,
     last_sounding: Option<u32>,
+    /// From where the slot moved to its source, to where that source's direction counts as settled.
+    settling: Range<u32>,
+}
+
+impl Lane {
+    fn last(&self) -> Option<Entry> {
+        self.recent.last().copied().or(self.packed.last)
+    }
+
+    /// Moves to the source that starts with `first` in the gap before it.
+    fn anticipate(&mut self, first: Entry) {
+        let lead = self.last_sounding.map(|last| ((first.step - last) / 2).clamp(REACTION_STEPS, LEAD_STEPS));
+        self.settling = lead.map_or(0, |lead| first.step.saturating_sub(lead))..first.step + SETTLING_STEPS + 1;
+        self.recent.retain(|entry| entry.step < self.settling.start);
+        if lead.is_none() {
+            self.packed = Packed::default();
+        }
+        if self.settling.start < first.step {
+            let confidence = self.last().map_or(0, |entry| entry.values[2]);
+            self.recent
+                .push(Entry { step: self.settling.start, values: [first.values[0], first.values[1], confidence] });
+        }
+    }
+
+    /// Gives a new source its latest direction from the start, and packs what can no longer change.
+    fn settle(&mut self, now: Entry) {
+        if !self.settling.contains(&now.step) {
+            let finished = self.recent.partition_point(|entry| entry.step + LEAD_STEPS < now.step);
+            self.recent.drain(..finished).for_each(|entry| self.packed.push(entry));
+        } else if self.track.is_some() {
+            let early = self.recent.iter_mut().filter(|entry| self.settling.contains(&entry.step));
+            early.for_each(|entry| entry.values[..2].copy_from_slice(&now.values[..2]));
+        }
+    }
 }
 
 impl Take {
-    pub fn new(start_s: f64, scaling: Scaling) -> Self {
-        Self { start_s, scaling, ..Self::default() }
+    /// One that `anticipates` moves each slot to its next source in the gap before that source starts.
+    pub fn new(start_s: f64, scaling: Scaling, anticipates: bool) -> Self {
+        Self { start_s, scaling, anticipates, ..Self::default() }
     }
 
     /// Steps must rise from call to call.
@@ -52,65 +79,36 @@ impl Take {
         self.steps = step;
         for (lane, control) in self.slots.iter_mut().zip(controls) {
             let Some(control) = control else { continue };
+            let values = self.scaling.normalize(control).map(|value| (value * f32::from(u16::MAX)).round() as u16);
+            let now = Entry { step, values };
             if control.track.is_some() {
-                if control.track != lane.track {
-                    lane.starts.push((step, lane.last_sounding));
+                if self.anticipates && control.track != lane.track {
+                    lane.anticipate(now);
                 }
                 lane.last_sounding = Some(step);
             }
             lane.track = control.track;
-            let values = self.scaling.normalize(control);
-            let has_moved = |last: &Entry| {
-                Quantity::ALL
-                    .iter()
-                    .any(|&q| (values[q as usize] - last.value(q)).abs() > tolerance(self.scaling, q) / 4.0)
+            let has_moved = |last: Entry| {
+                Quantity::ALL.iter().any(|&q| (now.value(q) - last.value(q)).abs() > tolerance(self.scaling, q) / 4.0)
             };
-            if lane.entries.last().is_none_or(has_moved) {
-                lane.entries
-                    .push(Entry { step, values: values.map(|value| (value * f32::from(u16::MAX)).round() as u16) });
+            if lane.last().is_none_or(has_moved) {
+                lane.recent.push(now);
             }
-        }
-    }
-
-    /// Moves each slot to its next source in the gap before that source starts.
-    pub fn anticipate(&mut self) {
-        for lane in &mut self.slots {
-            let (heard, starts) = (std::mem::take(&mut lane.entries), std::mem::take(&mut lane.starts));
-            let mut rest = heard.as_slice();
-            for (index, &(start, previous)) in starts.iter().enumerate() {
-                let end = starts.get(index + 1).and_then(|next| next.1).unwrap_or(u32::MAX);
-                let settled = (start + SETTLING_STEPS).min(end);
-                let lead =
-                    previous.map_or(start, |previous| ((start - previous) / 2).clamp(REACTION_STEPS, LEAD_STEPS));
-                let moved = start.saturating_sub(lead);
-                lane.entries
-                    .extend(rest.split_off(..rest.partition_point(|entry| entry.step < start)).unwrap_or_default());
-                let early = rest.split_off(..rest.partition_point(|entry| entry.step <= settled)).unwrap_or_default();
-                let Some(&Entry { values: [azimuth, elevation, _], .. }) = early.last() else { continue };
-                lane.entries.truncate(lane.entries.partition_point(|entry| entry.step < moved));
-                let confidence = lane.entries.last().map_or(0, |entry| entry.values[2]);
-                if moved < start {
-                    lane.entries.push(Entry { step: moved, values: [azimuth, elevation, confidence] });
-                }
-                lane.entries.extend(
-                    early.iter().map(|entry| Entry { values: [azimuth, elevation, entry.values[2]], ..*entry }),
-                );
-            }
-            lane.entries.extend(rest);
+            lane.settle(now);
         }
     }
 
     /// The slots that had a source.
     pub fn slots(&self) -> impl Iterator<Item = usize> {
-        (0..SLOTS).filter(|&slot| !self.slots[slot].entries.is_empty())
+        (0..SLOTS).filter(|&slot| self.slots[slot].last().is_some())
     }
 
     pub fn end_s(&self) -> f64 {
         self.time_s(self.steps)
     }
 
-    pub(crate) fn entries(&self, slot: usize) -> &[Entry] {
-        &self.slots[slot].entries
+    pub(crate) fn entries(&self, slot: usize) -> impl Iterator<Item = Entry> {
+        self.slots[slot].packed.iter().chain(self.slots[slot].recent.iter().copied())
     }
 
     /// Pre-roll lands at the start of the timeline.
@@ -135,8 +133,8 @@ pub(crate) mod tests {
     use super::*;
 
     /// A take of slot 1, with a direction or a pause in each step from 1 on.
-    pub fn take_of(path: impl IntoIterator<Item = Option<Direction>>) -> Take {
-        let (mut take, mut held) = (Take::new(0.0, Scaling::Sparta), None);
+    pub fn take_of(path: impl IntoIterator<Item = Option<Direction>>, anticipates: bool) -> Take {
+        let (mut take, mut held) = (Take::new(0.0, Scaling::Sparta, anticipates), None);
         for (step, direction) in (1..).zip(path) {
             held = direction.or(held);
             let control = held.map(|held| Control {
@@ -152,10 +150,9 @@ pub(crate) mod tests {
     #[test]
     fn a_slot_is_in_place_before_each_sound_and_not_before_the_last_has_ended() {
         let [left, right, wrong] = [90.0, -90.0, -70.0].map(|azimuth| Some(Direction::from_degrees(azimuth, 0.0)));
-        let mut take =
-            take_of([vec![None; 100], vec![left; 100], vec![None; 40], vec![wrong; 2], vec![right; 50]].concat());
-        take.anticipate();
-        let at = |step| take.entries(0).iter().rfind(|entry| entry.step <= step).unwrap();
+        let take =
+            take_of([vec![None; 100], vec![left; 100], vec![None; 40], vec![wrong; 2], vec![right; 50]].concat(), true);
+        let at = |step| take.entries(0).take_while(|entry| entry.step <= step).last().unwrap();
         let azimuth_at = |step| (at(step).value(Quantity::Azimuth) * 360.0 - 180.0).round();
         assert_eq!([0, 150, 215, 225, 241, 280].map(azimuth_at), [90.0, 90.0, 90.0, -90.0, -90.0, -90.0]);
         assert_eq!([0, 150, 225, 241].map(|step| at(step).value(Quantity::Confidence)), [0.0, 1.0, 0.0, 1.0]);

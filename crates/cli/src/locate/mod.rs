@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use ormia_core::{
-    ESTIMATES_PER_SECOND, MAX_LOOKAHEAD_MS, Summary,
+    ESTIMATES_PER_SECOND, MAX_LOOKAHEAD_MS, Source, Summary,
     control::{Mapper, Mapping},
 };
 use ormia_export::{Automation, FileKind, PendingFile, RowStyle, Rows, Take};
@@ -148,11 +148,27 @@ impl Locate {
     /// Returns the number of inputs that failed. If all do, not even a header is written.
     fn write_table(&self, inputs: &[Input], out: impl Write, style: RowStyle, progress: &ProgressBar) -> Result<usize> {
         let (mut rows, mut failures) = (Rows::new(out, style, inputs.len() > 1), 0);
-        for input in inputs {
-            rows.begin_file(&input.paths[0].to_string_lossy());
-            match self.write_rows(input, &mut rows, progress) {
+        if let [input] = inputs {
+            match self.find_rows(input, progress, |time_s, source| rows.write(time_s, source)) {
                 Err(error) if error.is::<csv::Error>() => return Err(error),
                 outcome => failures += failed(input, outcome, progress),
+            }
+        } else {
+            let collect = |input| {
+                let mut found = Vec::new();
+                let outcome = self.find_rows(input, progress, |time_s, source| {
+                    found.push((time_s, source));
+                    Ok(())
+                });
+                (input, found, outcome)
+            };
+            // A few at a time, since their rows wait in memory for their turn.
+            for group in inputs.chunks(4 * rayon::current_num_threads()) {
+                for (input, found, outcome) in group.par_iter().with_max_len(1).map(collect).collect::<Vec<_>>() {
+                    rows.begin_file(&input.paths[0].to_string_lossy());
+                    found.into_iter().try_for_each(|(time_s, source)| rows.write(time_s, source))?;
+                    failures += failed(input, outcome, progress);
+                }
             }
         }
         if failures < inputs.len() {
@@ -165,14 +181,19 @@ impl Locate {
         match kind {
             FileKind::Rows(style) => {
                 let mut rows = Rows::new(PendingFile::create(output)?, style, false);
-                self.write_rows(input, &mut rows, progress)?;
+                self.find_rows(input, progress, |time_s, source| rows.write(time_s, source))?;
                 rows.finish()?.commit()
             }
             FileKind::Automation(kind) => self.write_automation(input, output, kind, progress),
         }
     }
 
-    fn write_rows(&self, input: &Input, rows: &mut Rows<impl Write>, progress: &ProgressBar) -> Result<()> {
+    fn find_rows(
+        &self,
+        input: &Input,
+        progress: &ProgressBar,
+        mut on_row: impl FnMut(f64, Source) -> Result<()>,
+    ) -> Result<()> {
         let mut pass = Pass::open(self, input, progress)?;
         let start_s = pass.start_s;
         if self.summary {
@@ -181,13 +202,14 @@ impl Locate {
                 summary.add(estimate);
                 Ok(())
             })?;
-            return rows.write(start_s + pass.duration_s(), summary.finish(&mut pass.analyzer));
+            let end_s = start_s + pass.duration_s();
+            return summary.finish(&mut pass.analyzer).into_iter().try_for_each(|source| on_row(end_s, source));
         }
         let (interval_s, mut row) = (self.interval.unwrap_or(DEFAULT_INTERVAL_S), 1.0);
         pass.run(|estimate| {
             // A row takes the last estimate that has heard nothing beyond the row's time.
             if (row * interval_s * f64::from(ESTIMATES_PER_SECOND) + 1e-6) as u64 <= estimate.step {
-                rows.write(start_s + row * interval_s, estimate.reported())?;
+                estimate.reported().try_for_each(|source| on_row(start_s + row * interval_s, source))?;
                 row += 1.0;
             }
             Ok(())
@@ -198,15 +220,13 @@ impl Locate {
         let mut pass = Pass::open(self, input, progress)?;
         let start_s = pass.start_s;
         let mapping = self.automation.mapping()?;
-        let (mut mapper, mut take) = (Mapper::default(), Take::new(start_s, mapping.scaling));
+        let (mut mapper, mut take) = (Mapper::default(), Take::new(start_s, mapping.scaling, self.lookahead.is_none()));
         pass.run(|estimate| {
             take.push(estimate.step as u32, &mapper.next(estimate, &mapping));
             Ok(())
         })?;
         ensure!(take.slots().next().is_some(), "no source was found, so there is no automation to write");
-        if self.lookahead.is_none() {
-            take.anticipate();
-        }
+
         let written = kind.save(&take, output, &self.automation.save_options()?)?;
         for path in written.iter().filter(|path| *path != output) {
             progress.suspend(|| eprintln!("wrote {}", path.display()));

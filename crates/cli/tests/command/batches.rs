@@ -41,3 +41,11 @@ fn an_input_is_never_overwritten() {
     }
     desk.locate("a.wav").assert_points_at(place(), 0.05);
 }
+
+#[test]
+fn one_table_keeps_its_inputs_in_order() {
+    let (desk, names) = (Desk::new(), Vec::from_iter((0..20).map(|number| format!("{number}.wav"))));
+    names.iter().zip(0..).for_each(|(name, number)| desk.save(name, &talker(0.5 - 0.02 * number as f32)));
+    let table = desk.locate(&format!("--summary {}", names.join(" ")));
+    assert!(table.out.lines().skip(1).map(|line| line.rsplit(',').next().unwrap()).eq(names.iter()));
+}
