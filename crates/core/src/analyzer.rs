@@ -6,9 +6,9 @@ use std::{
 use glam::{Quat, Vec3};
 
 use crate::{
-    ESTIMATES_PER_SECOND, Error, Estimate, Format, Frame, Model, Notices, Placement, Settings, Source, Spot, Weights,
+    ESTIMATES_PER_SECOND, Error, Estimate, Frame, Model, Notices, Placement, Settings, Source, Spot, Weights,
     full::{BANDS, FRAMES_PER_STEP, FullModel, Listener, Tracker},
-    input::{Converter, FormatCheck},
+    input::{Converter, FormatCheck, keep_usable},
     lanes::vectorized,
     phase::{PhaseEstimator, PhaseModel},
     spot::SpotFinder,
@@ -140,10 +140,13 @@ impl Analyzer {
             let clean = &mut self.clean[..hop.len()];
             if !spot_hop.is_empty() || self.spots.in_use() {
                 clean[spot_hop.len()..].fill(Frame::default());
-                convert(&mut Converter::new(self.sample_rate_hz, Format::AmbiX, 0.0), spot_hop, clean);
+                keep_usable(spot_hop, clean);
                 self.spots.push(clean, self.listener.transform());
             }
-            convert(&mut self.converter, hop, clean);
+            vectorized(
+                #[inline(always)]
+                || self.converter.convert(hop, clean),
+            );
             if self.settings.model == Model::Phase {
                 self.phase.push(clean);
             }
@@ -216,11 +219,6 @@ impl Analyzer {
         self.check.notices()
     }
 
-    #[doc(hidden)]
-    pub fn tracker(&self) -> &Tracker {
-        &self.tracker
-    }
-
     /// With the `phase` model, `source` moved to the direction of everything heard so far.
     pub(crate) fn over_whole_input(&mut self, source: Source) -> Source {
         let whole = (self.settings.model == Model::Phase).then(|| self.phase.whole(&self.models.phase)).flatten();
@@ -230,11 +228,4 @@ impl Analyzer {
             ..source
         })
     }
-}
-
-fn convert(converter: &mut Converter, input: &[Frame], clean: &mut [Frame]) {
-    vectorized(
-        #[inline(always)]
-        || converter.convert(input, clean),
-    );
 }

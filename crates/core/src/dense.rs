@@ -1,8 +1,8 @@
 //! Fully connected layers, applied to every lane at once.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
-use crate::lanes::{Lanes, vectorized};
+use crate::lanes::{Lanes, in_turn, vectorized};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Dense {
@@ -33,7 +33,7 @@ impl Dense {
         vectorized(
             #[inline(always)]
             || {
-                for unit in output {
+                for unit in in_turn(output) {
                     *unit = unit.sigmoid();
                 }
             },
@@ -60,6 +60,33 @@ pub fn multiply<'a, const N: usize>(
     floor: f32,
 ) {
     dispatch!(Level::new(), simd => multiply_in_tiles(simd, &row, input, output, floor));
+}
+
+/// Turns 16 lanes of up to 16 `rows`, from lane `first` on, into a row for each lane.
+pub fn transpose<const N: usize>(rows: &[Lanes<N>], first: usize, columns: &mut [Lanes<16>; 16]) {
+    dispatch!(Level::new(), simd => transpose_by_halves(simd, rows, first, columns));
+}
+
+#[inline(always)]
+fn transpose_by_halves<S: Simd, const N: usize>(
+    simd: S,
+    rows: &[Lanes<N>],
+    first: usize,
+    columns: &mut [Lanes<16>; 16],
+) {
+    let mut square = [f32x16::splat(simd, 0.0); 16];
+    for (line, row) in square.iter_mut().zip(rows) {
+        *line = f32x16::from_slice(simd, &row[first..first + 16]);
+    }
+    for _ in 0..4 {
+        let before = square;
+        for index in 0..8 {
+            (square[2 * index], square[2 * index + 1]) = before[index].interleave(before[index + 8]);
+        }
+    }
+    for (line, column) in square.iter().zip(columns) {
+        line.store_slice(&mut column.0);
+    }
 }
 
 /// Eight sums at a time keep both multipliers of a core busy, and fit the registers of every CPU.

@@ -13,6 +13,13 @@ pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     dispatch!(Level::new(), _simd => work())
 }
 
+/// For a loop over [`Lanes`]. It keeps the compiler from vectorising across the items, with slow gathers, and not along
+/// their lanes.
+#[inline(always)]
+pub fn in_turn<T>(items: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    items.into_iter().inspect(|_| std::hint::black_box(()))
+}
+
 /// One value for each of `N` bands or tracks. `N` is a multiple of 16.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[repr(align(64))]
@@ -234,6 +241,12 @@ impl<const N: usize> Vectors<N> {
     #[inline(always)]
     pub fn dot(&self, other: &Self) -> Lanes<N> {
         self.x * other.x + self.y * other.y + self.z * other.z
+    }
+
+    #[inline(always)]
+    pub fn cross(&self, other: &Self) -> Self {
+        let Self { x, y, z } = *self;
+        Self { x: y * other.z - z * other.y, y: z * other.x - x * other.z, z: x * other.y - y * other.x }
     }
 
     /// Each vector's component along `axis`.

@@ -4,7 +4,7 @@ use std::{collections::HashSet, f32::consts::TAU};
 
 use assert_no_alloc::{AllocDisabler, assert_no_alloc};
 use glam::{Vec3, Vec4};
-use ormia::demo::synth::{add, diffuse, in_room, noise, panned, voice};
+use ormia::demo::synth::{add, diffuse, in_room, noise, panned, voice, written_as};
 use ormia_core::{
     Analyzer, Direction, Error, Estimate, Format, Frame, Model, Mounting, Notices, Orientation, Settings, Summary,
 };
@@ -54,10 +54,6 @@ fn talker_in_room(seed: u64, direction: Direction) -> Vec<Frame> {
     let mut audio = diffuse(seed, 3 * SECOND, 0.02);
     add(&mut audio, 0, &in_room(seed, &voice(seed, RATE, 3.0), RATE, |_| direction));
     audio
-}
-
-fn written_as(format: Format, ambix: &[Frame]) -> Vec<Frame> {
-    ambix.iter().map(|&frame| (format.matrix().inverse() * Vec4::from(frame)).into()).collect()
 }
 
 #[test]

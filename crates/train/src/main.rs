@@ -48,9 +48,9 @@ struct Train {
     /// The share of the full schedule to run
     #[arg(long, default_value_t = 1.0, value_parser = ormia::options::number_in(0.001f32, 10.0))]
     effort: f32,
-    /// Keep the judge of this `full` model, and train only its follower
+    /// Keep the judge of this `full` model, and train its follower further
     #[arg(long, value_name = "FILE")]
-    keep_judge: Option<PathBuf>,
+    refine: Option<PathBuf>,
     /// Where to write the weights [default: assets/MODEL.ormia, which the next build embeds]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -111,11 +111,11 @@ impl Train {
         if self.model == Model::Phase {
             return Ok(phase::train(supplies, &plan)?.to_bytes());
         }
-        let judge = match &self.keep_judge {
-            Some(path) => read_weights::<FullModel>(path)?.judge,
-            None => judge::train(supplies[0], &plan)?,
+        let (judge, follower) = match self.refine.as_deref().map(read_weights).transpose()? {
+            Some(FullModel { judge, follower }) => (judge, Some(follower)),
+            None => (judge::train(supplies[0], &plan)?, None),
         };
-        Ok(FullModel { follower: follower::train(supplies[0], &judge, &plan)?, judge }.to_bytes())
+        Ok(FullModel { follower: follower::train(supplies[0], &judge, follower, &plan)?, judge }.to_bytes())
     }
 }
 

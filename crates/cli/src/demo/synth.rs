@@ -3,7 +3,7 @@
 use std::f32::consts::TAU;
 
 use fastrand::Rng;
-use ormia_core::{Direction, Frame, Vec3};
+use ormia_core::{Direction, Format, Frame, Vec3};
 
 /// White noise with an RMS level of about −20 dBFS.
 pub fn noise(seed: u64, samples: usize) -> Vec<f32> {
@@ -75,4 +75,10 @@ pub fn diffuse(seed: u64, samples: usize, gain: f32) -> Vec<Frame> {
 /// Adds `part` to `mix` from the sample `start` on, as far as `mix` reaches.
 pub fn add(mix: &mut [Frame], start: usize, part: &[Frame]) {
     mix[start..].as_flattened_mut().iter_mut().zip(part.as_flattened()).for_each(|(mix, sample)| *mix += sample);
+}
+
+/// AmbiX as a recorder set to `format` would write it.
+pub fn written_as(format: Format, ambix: &[Frame]) -> Vec<Frame> {
+    let matrix = format.matrix().inverse();
+    ambix.iter().map(|&frame| matrix.mul_vec4(frame.into()).into()).collect()
 }

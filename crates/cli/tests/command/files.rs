@@ -1,16 +1,12 @@
 use std::path::Path;
 
-use glam::Vec4;
+use ormia::demo::synth::written_as;
 use ormia_core::Format;
 
 use super::{
     wav::{Kind, Wav, bext, chunk},
     *,
 };
-
-fn written_as(format: Format, ambix: &[Frame]) -> Vec<Frame> {
-    ambix.iter().map(|&frame| (format.matrix().inverse() * Vec4::from(frame)).into()).collect()
-}
 
 fn fixtures() -> impl Iterator<Item = PathBuf> {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).unwrap();

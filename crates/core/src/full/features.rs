@@ -4,12 +4,13 @@ use glam::Vec3;
 
 use super::{
     BANDS,
+    pulses::Pulses,
     spectrum::{BAND_CENTRES_HZ, Flow, Spectrum},
 };
 use crate::lanes::{Lanes, Vectors};
 
-pub const FEATURES: usize = 44;
-pub const HINTS: usize = 12;
+pub const FEATURES: usize = 56;
+pub const HINTS: usize = 15;
 /// About −130 dBFS in a bin: what an empty band is taken to hold.
 const EMPTY: f32 = 1e-13;
 /// Keeps decaying sums away from denormals.
@@ -55,6 +56,8 @@ pub struct Past {
     consensus: [Consensus; 2],
     /// Means over about 50 ms and 250 ms of the intensity around each band, where that rose, and of how much it rose.
     districts: [Flow; 2],
+    /// The pulses over about 30 ms.
+    pulses: Flow,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -89,6 +92,7 @@ impl Default for Past {
             frames: 0,
             consensus: Default::default(),
             districts: [empty; 2],
+            pulses: empty,
         }
     }
 }
@@ -96,7 +100,7 @@ impl Default for Past {
 impl Past {
     /// Describes `spectrum` against the past, then adds it to the past.
     #[inline(always)]
-    pub fn describe(&mut self, spectrum: &Spectrum, evidence: &mut Evidence) {
+    pub fn describe(&mut self, spectrum: &Spectrum, pulses: &Pulses, evidence: &mut Evidence) {
         let Evidence { features, hints, bearing, plain_weight, loudness, prominence } = evidence;
         let energy = spectrum.flow.energy + EMPTY;
         let per_energy = 1.0 / energy;
@@ -187,6 +191,20 @@ impl Past {
         features[41] = hints[1].dot(&hints[9]) * 4.0;
         features[42] = hints[9].dot(&hints[10]) * 3.0 - 0.5;
         features[43] = hints[10].dot(&hints[11]) * 3.0 - 0.5;
+
+        // The pulses around it, and its agreement with them.
+        self.pulses.follow(&pulses.flows[0], 0.15);
+        for (index, flow) in [&pulses.flows[0], &pulses.flows[1], &self.pulses].into_iter().enumerate() {
+            let mean = flow.intensity * (1.0 / flow.energy);
+            let length = mean.length();
+            hints[12 + index] = mean;
+            features[44 + 3 * index] = smallness(1.0 - length) * 1.5 - 0.3;
+            features[45 + 3 * index] = smallness(1.0 - bearing.dot(&mean) / length);
+            features[46 + 3 * index] = (flow.energy + 1e-3).log2() * 0.35 + 0.8;
+        }
+        features[53] = smallness(1.0 - hints[12].normalize().dot(&hints[9].normalize())) + 0.5;
+        features[54] = smallness(1.0 - hints[12].dot(&hints[14])) * 2.0 - 1.0;
+        features[55] = pulses.novelty * 5.0 - 2.0;
 
         self.remember(Flow { energy, intensity: spectrum.flow.intensity }, *loudness, now);
     }

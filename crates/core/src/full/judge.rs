@@ -3,6 +3,8 @@
 use super::{
     BANDS,
     features::{Evidence, FEATURES, HINTS},
+    spectrum::BAND_CENTRES_HZ,
+    turning::Turn,
 };
 use crate::{
     dense::Dense,
@@ -18,6 +20,9 @@ pub const OUTPUTS: usize = HINTS + 1;
 /// How much of the context over time each frame replaces.
 pub const CONTEXT_RATE: f32 = 0.2;
 
+/// Above this, the spacing of real capsules bends directions further than the simulator's do.
+const TRUSTED_HZ: f32 = 3_500.0;
+
 /// One frame's votes: a direction for each band, and how far to trust it.
 #[derive(Clone, Default)]
 pub struct Votes {
@@ -32,6 +37,16 @@ pub struct Votes {
     /// As in [`Evidence`].
     pub loudness: Lanes<BANDS>,
     pub prominence: Lanes<BANDS>,
+    pub turn: Turn,
+}
+
+impl Votes {
+    /// The weights as the tracker counts them.
+    #[inline(always)]
+    pub fn trusted(&self) -> Lanes<BANDS> {
+        let lowness = (TRUSTED_HZ * TRUSTED_HZ) / (BAND_CENTRES_HZ * BAND_CENTRES_HZ);
+        self.weight * self.calm * (lowness * lowness).clamp(0.12, 1.0)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -1,17 +1,20 @@
 //! The `full` model. In the order that sound passes through it:
 //!
 //! 1. `transform`: a short spectrum of each channel every 5 ms.
-//! 2. `spectrum`: the cross-spectra of W with X, Y and Z, in 64 bands.
+//! 2. `spectrum`: the cross-spectra of W with X, Y and Z, in 64 bands. `pulses`: the same in steps of 0.5 ms.
 //! 3. `features`: what each band looks like, whatever its direction and level.
 //! 4. `judge`: an MLP that turns each band into a weighted vote on the sphere. `wind` mutes some.
-//! 5. `tracker`: gathers the votes into sources, with a second MLP for their motion and confidence.
+//!    `turning` adds how fast the whole field turns.
+//! 5. `tracker`: gathers the votes into sources, with a second network for their motion and confidence.
 
 pub mod features;
 pub mod judge;
 mod listener;
+mod pulses;
 pub mod spectrum;
 pub mod tracker;
 pub mod transform;
+mod turning;
 mod wind;
 
 pub use judge::{Judge, Votes};

@@ -10,8 +10,8 @@ use crate::{
 };
 
 /// The bins below hold DC offsets and rumble.
-const FIRST_BIN: usize = 2;
-const SINGLE_BINS: usize = 48;
+pub const FIRST_BIN: usize = 2;
+pub const SINGLE_BINS: usize = 48;
 const GROUP_WIDTHS: [usize; BANDS - SINGLE_BINS] = [2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 11, 13, 15, 17, 19];
 const GROUPED_BINS: usize = 128;
 const PRODUCTS: usize = 12;
@@ -77,16 +77,16 @@ impl Spectrum {
     pub fn measure(&mut self, channels: &[Bins; 4]) {
         let mut wide = [[0.0; GROUPED_BINS]; PRODUCTS];
         for start in (0..GROUPED_BINS).step_by(16) {
-            for (row, product) in wide.iter_mut().zip(products(channels, FIRST_BIN + SINGLE_BINS + start)) {
-                row[start..start + 16].copy_from_slice(&*product);
+            for (row, product) in wide.iter_mut().zip(&products(channels, FIRST_BIN + SINGLE_BINS + start)) {
+                row[start..start + 16].copy_from_slice(&product.0);
             }
         }
         let mut groups = [Lanes::ZERO; PRODUCTS];
         multiply(|product| (&wide[product], 0.0), &GROUPING, &mut groups, f32::NEG_INFINITY);
         for start in (0..BANDS).step_by(16) {
             let block = if start < SINGLE_BINS { products(channels, FIRST_BIN + start) } else { groups };
-            for (row, product) in self.rows().into_iter().zip(block) {
-                row[start..start + 16].copy_from_slice(&*product);
+            for (row, product) in self.rows().into_iter().zip(&block) {
+                row[start..start + 16].copy_from_slice(&product.0);
             }
         }
     }
@@ -152,7 +152,7 @@ fn late(bins: &Bins, first: usize) -> Complex<16> {
 
 /// Energy, then intensity along x, y and z.
 #[inline(always)]
-fn flow([w, x, y, z]: [Complex<16>; 4]) -> [Lanes<16>; 4] {
+pub fn flow<const N: usize>([w, x, y, z]: [Complex<N>; 4]) -> [Lanes<N>; 4] {
     let energy = (w.in_phase(w) + x.in_phase(x) + y.in_phase(y) + z.in_phase(z)) * 0.5;
     [energy, w.in_phase(x), w.in_phase(y), w.in_phase(z)]
 }

@@ -13,6 +13,8 @@ use crate::{
 pub const BIN_HZ: f32 = 62.5;
 /// Bins are kept from 1 up to this one, exclusive.
 pub const END_BIN: usize = 179;
+/// A bin with less than this share of the loudest one's energy, −80 dB, holds little but what the window leaks.
+pub const LEAKAGE: f32 = 1e-8;
 /// A window that stays under −100 dBFS is not analysed.
 const SILENCE: f32 = 1e-5;
 

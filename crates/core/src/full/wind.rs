@@ -10,11 +10,13 @@ const CALM: f32 = 0.45;
 #[derive(Clone)]
 pub struct Wind {
     pressure_share: Lanes<BANDS>,
+    /// Wind's share of the energy, over a second.
+    gustiness: f32,
 }
 
 impl Default for Wind {
     fn default() -> Self {
-        Self { pressure_share: Lanes::splat(WINDY) }
+        Self { pressure_share: Lanes::splat(WINDY), gustiness: 0.0 }
     }
 }
 
@@ -25,6 +27,14 @@ impl Wind {
         let share = (spectrum.pressure + 1e-15) / (spectrum.flow.energy + 1e-15);
         self.pressure_share += (share - self.pressure_share) * 0.1;
         // A sound's onset counts at once.
-        ((self.pressure_share.max(share * 0.5) - WINDY) / (CALM - WINDY)).clamp(1e-6, 1.0)
+        let calm = ((self.pressure_share.max(share * 0.5) - WINDY) / (CALM - WINDY)).clamp(1e-6, 1.0);
+        let energy = spectrum.flow.energy + 1e-15;
+        self.gustiness += (1.001 - (energy * calm).sum() / energy.sum() - self.gustiness) * 0.005;
+        calm
+    }
+
+    /// From 1 to 0, as the whole scene gets windy.
+    pub fn stillness(&self) -> f32 {
+        (1.3 - 3.0 * self.gustiness).clamp(0.0, 1.0)
     }
 }

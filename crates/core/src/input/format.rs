@@ -88,10 +88,7 @@ impl Converter {
 
     #[inline(always)]
     pub fn convert(&mut self, input: &[Frame], ambix: &mut [Frame]) {
-        for (clean, &sample) in ambix.as_flattened_mut().iter_mut().zip(input.as_flattened()) {
-            let usable = (sample.abs() > USABLE_MAGNITUDE.0) & (sample.abs() < USABLE_MAGNITUDE.1);
-            *clean = if usable { sample } else { 0.0 };
-        }
+        keep_usable(input, ambix);
         if self.format == Format::AmbiX {
             return;
         }
@@ -105,6 +102,15 @@ impl Converter {
             }
             *frame = sample.to_array();
         }
+    }
+}
+
+/// Copies `input`, with zeros in place of NaN, infinity and denormals.
+#[inline(always)]
+pub fn keep_usable(input: &[Frame], clean: &mut [Frame]) {
+    for (clean, &sample) in clean.as_flattened_mut().iter_mut().zip(input.as_flattened()) {
+        let usable = (sample.abs() > USABLE_MAGNITUDE.0) & (sample.abs() < USABLE_MAGNITUDE.1);
+        *clean = if usable { sample } else { 0.0 };
     }
 }
 

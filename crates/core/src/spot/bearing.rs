@@ -24,8 +24,8 @@ const PHASE_RATES: [f32; 2] = [0.15, 0.01];
 const SPANS_S: [f32; 4] = [0.15, 0.5, 1.5, 6.0];
 /// The gate's mean in quiet speech. Memories age by how long the gate has been open, so they stand still in a pause.
 const USUAL_ACTIVITY: f32 = 0.04;
-/// A direction is given once its standard error is under this many radians, about 12°.
-const KNOWN_ERROR: f32 = 0.2;
+/// A direction is given once its standard error is under this many radians, about 9°.
+const KNOWN_ERROR: f32 = 0.15;
 
 /// One spot's votes.
 #[derive(Clone, Default)]
@@ -36,19 +36,18 @@ pub struct Bearing {
 }
 
 impl Bearing {
+    /// Starts from the phases of the spot's `cross_spectrum` with W.
+    pub fn new(cross_spectrum: &Cells) -> Self {
+        let phases = PHASE_RATES.map(|rate| grouped(cross_spectrum).map(|sum| sum * rate));
+        Self { phases, ..Self::default() }
+    }
+
     /// The direct sound's x, y, z and w in one frame. `spot` is already delayed to match `main`, which is W X Y Z.
     #[inline(always)]
     pub fn vote(&mut self, spot: &Cells, main: &[Cells; 4], activity: f32) -> Vec4 {
         let mut sums = [[Complex32::ZERO; GROUPS]; 4];
         for (sums, channel) in sums.iter_mut().zip(main) {
-            let cross = spot.cross(*channel);
-            for (group, sum) in sums.iter_mut().enumerate() {
-                let first = group * BINS / GROUPS;
-                *sum = Complex32::new(
-                    Lanes::<16>::load(&cross.re[first..]).sum(),
-                    Lanes::<16>::load(&cross.im[first..]).sum(),
-                );
-            }
+            *sums = grouped(&spot.cross(*channel));
         }
         let oldest = std::mem::replace(&mut self.waiting[0], sums[0]);
         self.waiting.rotate_left(1);
@@ -65,6 +64,16 @@ impl Bearing {
         };
         Vec4::new(along(&sums[1]), along(&sums[2]), along(&sums[3]), along(&sums[0]))
     }
+}
+
+#[inline(always)]
+fn grouped(cells: &Cells) -> [Complex32; GROUPS] {
+    let mut sums = [Complex32::ZERO; GROUPS];
+    for (group, sum) in sums.iter_mut().enumerate() {
+        let first = group * BINS / GROUPS;
+        *sum = Complex32::new(Lanes::<16>::load(&cells.re[first..]).sum(), Lanes::<16>::load(&cells.im[first..]).sum());
+    }
+    sums
 }
 
 /// Every spot's votes, pooled in the tracker's memories with a spot in each lane.
@@ -120,11 +129,11 @@ impl Bearings {
             #[inline(always)]
             || self.advance(),
         );
-        let tolerance = 4.0 * 4f32.powf(2.0 * response - 1.0);
+        let tolerance = 6.0 * 4f32.powf(2.0 * response - 1.0);
         for spot in (0..SPOTS).filter(|&spot| self.activity[spot] > 0.0) {
             let (mut best, mut variance) = (Vec3::ZERO, f32::MAX);
             for (index, fit) in fits.iter().enumerate() {
-                let place = fit.still.get(spot);
+                let place = fit.direction.get(spot);
                 let disagreement = place.distance_squared(best) / (tolerance * variance);
                 let share = 1.0 / (1.0 + disagreement.powi(3));
                 (best, variance) =
@@ -146,8 +155,8 @@ impl Bearings {
         self.lately = self.lately * 0.5 + votes * 0.866;
         for (index, span_s) in SPANS_S.into_iter().enumerate() {
             let keep = self.memories[index].advance(span_s, pace, self.weight.max(1e-9), &votes);
-            fits[index] = self.memories[index].fit(span_s);
-            let across = self.lately - fits[0].still * self.lately.dot(&fits[0].still);
+            fits[index] = self.memories[index].fit();
+            let across = self.lately - fits[0].direction * self.lately.dot(&fits[0].direction);
             self.noise[index] = self.noise[index] * keep * keep + across.dot(&across) * pace.min(0.01) * 100.0;
             self.pressure[index] = self.pressure[index] * keep + self.weight;
             let resultant =

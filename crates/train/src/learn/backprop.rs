@@ -1,8 +1,8 @@
 //! Gradients through dense layers, on the same vectorised kernel that inference uses.
 
 use ormia_core::{
-    dense::{Dense, multiply},
-    lanes::{Lanes, vectorized},
+    dense::{Dense, multiply, transpose},
+    lanes::{Lanes, in_turn, vectorized},
 };
 
 /// One minibatch: a frame's bands, or as many samples.
@@ -38,12 +38,17 @@ impl Gradient {
         let mut products = [Lanes::<16>::ZERO; MAX_UNITS];
         let mut transposed = [Lanes::<16>::ZERO; 64];
         for (block, units) in input.chunks(16).enumerate() {
-            for (unit, values) in units.iter().enumerate() {
-                transposed.iter_mut().zip(values.iter()).for_each(|(lane, value)| lane[unit % 16] = *value);
+            for (index, columns) in transposed.as_chunks_mut().0.iter_mut().enumerate() {
+                transpose(units, 16 * index, columns);
             }
             multiply(|output| (&slope[output].0, 0.0), &transposed, &mut products[..slope.len()], f32::NEG_INFINITY);
             for (row, products) in layer.weights.chunks_exact_mut(input.len()).zip(&products) {
-                row[16 * block..].iter_mut().zip(products.iter()).for_each(|(sum, product)| *sum += product);
+                match row[16 * block..].first_chunk_mut() {
+                    Some(sums) => *sums = (Lanes(*sums) + *products).0,
+                    None => {
+                        row[16 * block..].iter_mut().zip(products.iter()).for_each(|(sum, product)| *sum += product)
+                    }
+                }
             }
         }
         layer.biases.iter_mut().zip(slope).for_each(|(sum, slope)| *sum += slope.sum());
@@ -57,19 +62,28 @@ pub fn reversed(layer: &Dense) -> Dense {
     Dense { weights: weights.collect(), biases: vec![0.0; inputs] }
 }
 
-pub fn through_relu(slopes: &mut [Batch], outputs: &[Batch]) {
+pub fn through_relu<const N: usize>(slopes: &mut [Lanes<N>], outputs: &[Lanes<N>]) {
     vectorized(
         #[inline(always)]
         || {
-            for (slope, output) in slopes.iter_mut().zip(outputs) {
+            for (slope, output) in in_turn(slopes).zip(outputs) {
                 *slope = slope.zip(*output, |slope, output| if output > 0.0 { slope } else { 0.0 });
             }
         },
     );
 }
 
-pub fn through_logistic(slopes: &mut [Batch], outputs: &[Batch]) {
-    slopes.iter_mut().zip(outputs).for_each(|(slope, &output)| *slope = *slope * output * (1.0 - output));
+#[inline(always)]
+pub fn through_logistic<const N: usize>(slopes: &mut [Lanes<N>], outputs: &[Lanes<N>]) {
+    for (slope, &output) in in_turn(slopes).zip(outputs) {
+        *slope = flushed(*slope * output * (1.0 - output));
+    }
+}
+
+/// Denormals would slow every product that follows.
+#[inline(always)]
+pub fn flushed<const N: usize>(slope: Lanes<N>) -> Lanes<N> {
+    slope.map(|slope| if slope.abs() > 1e-14 { slope } else { 0.0 })
 }
 
 /// The gradient of a plain MLP, from each layer's input and the loss's slope at the last one's output.

@@ -1,219 +1,158 @@
-//! Trains the follower. Its output steers the candidates that it is then shown, so training goes in rounds:
-//! run the tracker, label its candidates, learn from all that has been seen, and run it again.
-
-use std::sync::Arc;
+//! Trains the follower. The product's tracker runs on a scene's votes, and its candidates are scored against the truth.
 
 use anyhow::Result;
 use glam::Vec3;
 use ormia_core::{
-    Analyzer, Models, Settings,
+    Settings,
     full::{
-        Follower, FullModel, Judge,
+        FRAMES_PER_STEP, Follower, Judge, Listener, Tracker, Votes,
         tracker::{
             Candidate,
-            follower::{Brief, CONFIDENCE, OUTPUTS, PLACES, TRAITS},
+            course::{CARRY, DRAG, GAINS, PULL, PUSH, STRETCH},
+            follower::{CONFIDENCE, STATE},
         },
     },
-    lanes::{Vectors, vectorized},
 };
-use rand::{rngs::SmallRng, seq::SliceRandom};
-use rayon::prelude::*;
+use rand::rngs::SmallRng;
 
 use super::{
     Plan,
-    backprop::{Backward, Batch, Gradient, through_relu},
-    optimizer::{Optimizer, initialize},
-    progress::Progress,
+    backprop::Gradient,
+    optimizer::initialize,
+    schedule::Schedule,
+    through_time::{self, Moment},
 };
 use crate::{
     evaluate::HIT_DEG,
-    scene::{Presence, Scene, Scenes, rng_for},
+    scene::{Label, Presence, Scene, Scenes, rng_for},
     simulate::random::Draw,
 };
 
-/// Scenes and passes over the samples in each round.
-const ROUNDS: [(usize, usize); 4] = [(200, 6), (800, 4), (2500, 2), (5500, 4)];
-const RATE: f32 = 0.006;
-const STEP_SAMPLES: usize = 4096;
-/// Neighbouring steps are alike, so only this share of them is kept.
-const KEPT_STEPS: f32 = 0.12;
+const SCHEDULE: Schedule =
+    Schedule { name: "follower", purpose: 7, steps: 12_000, rate: 0.0016, scenes_in_a_step: 4, scenes_restocked: 14 };
 /// An error of this many radians (7°) costs 1. The cost flattens out below `FINE_ERROR` (0.2°).
 const UNIT_ERROR: f32 = 0.12;
 const FINE_ERROR: f32 = 0.0035;
+/// The cost of a confidence, for each neper of its log loss.
+const DOUBT_COST: f32 = 1.5;
 /// A candidate this far from a source is still taught to move towards it.
-const TAUGHT_DEG: f32 = 28.0;
+const TAUGHT_DEG: f32 = 35.0;
 
-#[derive(Clone)]
-struct Sample {
-    traits: [f32; TRAITS],
-    places: [Vec3; PLACES],
-    heights: [f32; PLACES],
-    lift: Vec3,
+/// A scene as the judge heard it: each frame's votes, unless it was silent.
+struct Hearing {
+    frames: Vec<Option<Votes>>,
+    /// Without its audio.
+    scene: Scene,
+}
+
+/// A `trained` follower is refined, more gently.
+pub fn train(scenes: &dyn Scenes, judge: &Judge, trained: Option<Follower>, plan: &Plan) -> Result<Follower> {
+    let rate = SCHEDULE.rate * if trained.is_some() { 0.4 } else { 1.0 };
+    let mut follower = trained.unwrap_or_else(|| untrained(&mut rng_for(plan.seed, 3, 0)));
+    Schedule { rate, ..SCHEDULE }.run(
+        &mut follower.layers,
+        plan,
+        |rng| Ok(hear(scenes.draw(rng)?, judge)),
+        |tape, layers, hearing, rng| learn(tape, &Follower { layers: layers.clone() }, hearing, rng),
+    )?;
+    Ok(follower)
+}
+
+/// It starts as a fair filter, with a state that spans many time scales.
+pub(super) fn untrained(rng: &mut SmallRng) -> Follower {
+    let mut follower = Follower::default();
+    initialize(&mut follower.layers, rng);
+    let [_, gates, outputs] = &mut follower.layers;
+    gates.biases.iter_mut().take(STATE).zip(0..).for_each(|(bias, unit)| *bias = -5.0 * unit as f32 / STATE as f32);
+    for gains in outputs.biases.chunks_exact_mut(GAINS) {
+        for (gain, logit) in [
+            (STRETCH, -1.0),
+            (PULL, -2.0),
+            (PULL + 1, -4.0),
+            (PUSH, -1.5),
+            (PUSH + 1, -5.0),
+            (DRAG, -4.0),
+            (CARRY, -2.0),
+            (CARRY + 1, -2.0),
+        ] {
+            gains[gain] = logit;
+        }
+    }
+    outputs.biases[CONFIDENCE] = -3.0;
+    follower
+}
+
+fn hear(mut scene: Scene, judge: &Judge) -> Hearing {
+    let (audio, mut listener) = (std::mem::take(&mut scene.audio), Box::new(Listener::new(scene.sample_rate_hz)));
+    let (mut audio, mut frames) = (&audio[..], Vec::new());
+    while let Some((hop, rest)) = audio.split_at_checked(listener.transform().samples_to_next_frame()) {
+        audio = rest;
+        listener.push(hop, judge);
+        frames.push(listener.votes().cloned());
+    }
+    Hearing { frames, scene }
+}
+
+/// The mean loss over a scene, and its gradient.
+fn learn(tape: &mut Vec<Moment>, follower: &Follower, hearing: &Hearing, rng: &mut SmallRng) -> (f32, Gradient) {
+    let (mut tracker, mut loss) = (Box::<Tracker>::default(), 0.0);
+    let steps = hearing.frames.chunks_exact(FRAMES_PER_STEP as usize).enumerate();
+    // Some runs start in the middle of a sound, as after a seek.
+    let first_step = if rng.chance(0.2) { rng.between(0.0, steps.len() as f32 / 2.0) as usize } else { 0 };
+    let length = steps.len();
+    tape.clear();
+    for (step, frames) in steps.skip(first_step) {
+        frames.iter().flatten().for_each(|votes| tracker.gather(votes));
+        drop(tracker.step(follower, &Settings::default(), Vec3::Z));
+        let (course, thought) = tracker.workings();
+        let mut moment = Moment { thought: thought.clone(), axes: course.axes, ..Moment::default() };
+        let mut candidates: Vec<Candidate> = tracker.candidates().collect();
+        candidates.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+        let mut unclaimed: Vec<Label> = hearing.scene.present(step).map(|(_, label)| label).collect();
+        for candidate in candidates {
+            let (lesson, slot) = (Lesson::of(&candidate, &mut unclaimed), candidate.slot);
+            let (miss, confidence) = (candidate.direction - lesson.truth, thought.outputs[CONFIDENCE][slot]);
+            let error = miss.length().hypot(FINE_ERROR);
+            let likelihood = if lesson.is_source { confidence } else { 1.0 - confidence };
+            loss += lesson.place_weight * error / UNIT_ERROR - lesson.confidence_weight * likelihood.max(1e-7).ln();
+            for (slope, along) in moment.at_place.iter_mut().zip(&course.frame) {
+                slope[slot] = lesson.place_weight * miss.dot(along.get(slot)) / (error * UNIT_ERROR);
+            }
+            moment.at_confidence[slot] = lesson.confidence_weight * (confidence - f32::from(lesson.is_source));
+            moment.continues[slot] = f32::from(!candidate.is_newborn);
+        }
+        tape.push(moment);
+    }
+    (loss / length.max(1) as f32, through_time::gradient(follower, tape))
+}
+
+/// What one candidate should have said.
+struct Lesson {
     truth: Vec3,
     place_weight: f32,
     is_source: bool,
     confidence_weight: f32,
 }
 
-pub fn train(scenes: &dyn Scenes, judge: &Judge, plan: &Plan) -> Result<Follower> {
-    let (mut follower, mut rng) = (Follower::default(), rng_for(plan.seed, 3, 0));
-    initialize(&mut follower.layers, &mut rng);
-    follower.layers[2].biases[CONFIDENCE] = -3.0;
-    let (mut samples, mut drawn) = (Vec::new(), 0);
-    for (round, (count, passes)) in ROUNDS.into_iter().enumerate() {
-        let count = plan.scaled(count);
-        let full = FullModel { judge: judge.clone(), follower: follower.clone() };
-        let models = Arc::new(Models { full, ..Models::default() });
-        let progress = Progress::new(&format!("follower {}/{}, listening", round + 1, ROUNDS.len()), count);
-        let watch_one = |index| {
-            let mut rng = rng_for(plan.seed, 4, index);
-            let samples = watch(&scenes.draw(&mut rng)?, &models, &mut rng);
-            progress.advance();
-            samples
+impl Lesson {
+    /// Each source goes to the first candidate near it. Any other is a duplicate.
+    fn of(candidate: &Candidate, unclaimed: &mut Vec<Label>) -> Self {
+        let nothing =
+            Self { truth: candidate.direction, place_weight: 0.0, is_source: false, confidence_weight: DOUBT_COST };
+        let alignments = unclaimed.iter().map(|label| label.direction.dot(candidate.direction));
+        let Some((index, alignment)) = alignments.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)) else {
+            return nothing;
         };
-        let fresh: Vec<Vec<Sample>> = (drawn..drawn + count).into_par_iter().map(watch_one).collect::<Result<_>>()?;
-        drop(progress);
-        drawn += count;
-        if round == 1 {
-            // An untrained follower's candidates teach little about a trained one's.
-            samples.clear();
+        let Label { direction: truth, presence } = unclaimed[index];
+        let (place_weight, confidence_weight) =
+            if presence == Presence::Sounding { (1.0, DOUBT_COST) } else { (0.2, 0.05 * DOUBT_COST) };
+        if alignment > HIT_DEG.to_radians().cos() {
+            unclaimed.swap_remove(index);
+            Self { truth, place_weight, is_source: true, confidence_weight }
+        } else if alignment > TAUGHT_DEG.to_radians().cos() {
+            Self { truth, place_weight: place_weight * candidate.confidence, ..nothing }
+        } else {
+            nothing
         }
-        samples.extend(fresh.into_iter().flatten());
-
-        let steps = passes * samples.len().div_ceil(STEP_SAMPLES);
-        let progress = Progress::new(&format!("follower {}/{}, learning", round + 1, ROUNDS.len()), steps);
-        let mut optimizer = Optimizer::new(&follower.layers, RATE, steps);
-        for _ in 0..passes {
-            samples.shuffle(&mut rng);
-            for step in samples.chunks(STEP_SAMPLES) {
-                let parts: Vec<_> = step.par_chunks(STEP_SAMPLES / 4).map(|part| learn(&follower, part)).collect();
-                let mut sum = Gradient::zeros(&follower.layers);
-                parts.iter().for_each(|(_, gradient)| sum.add_scaled(gradient, 1.0));
-                progress.note_loss(parts.iter().map(|(loss, _)| loss).sum::<f32>() / step.len() as f32);
-                optimizer.step(&mut follower.layers, &sum);
-                progress.advance();
-            }
-        }
-    }
-    Ok(follower)
-}
-
-/// Runs the product on `scene`, and labels its candidates.
-fn watch(scene: &Scene, models: &Arc<Models>, rng: &mut SmallRng) -> Result<Vec<Sample>> {
-    let mut analyzer = Analyzer::with_models(scene.sample_rate_hz, Settings::default(), models.clone())?;
-    let mut samples = Vec::new();
-    // Some runs start in the middle of a sound, as after a seek.
-    let first_step = if rng.chance(0.15) { rng.between(0.0, scene.steps() as f32 / 3.0) as usize } else { 0 };
-    for step in first_step..scene.steps() {
-        analyzer.push(scene.excerpt(step..step + 1), |_| {});
-        if !rng.chance(KEPT_STEPS) {
-            continue;
-        }
-        let brief = analyzer.tracker().brief();
-        let mut candidates: Vec<Candidate> = analyzer.tracker().candidates().collect();
-        candidates.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-        // Each source goes to the strongest candidate near it. Any other is a duplicate.
-        let mut unclaimed: Vec<_> = scene.present(step).map(|(_, label)| label).collect();
-        for Candidate { slot, direction, confidence, .. } in candidates {
-            let angle_deg = |index: usize| unclaimed[index].direction.angle_between(direction).to_degrees();
-            let nearest =
-                (0..unclaimed.len()).map(|index| (index, angle_deg(index))).min_by(|a, b| a.1.total_cmp(&b.1));
-            let (truth, place_weight, is_source, mut confidence_weight) = match nearest {
-                Some((index, angle)) if angle < HIT_DEG => {
-                    let label = unclaimed.swap_remove(index);
-                    let sounds = label.presence == Presence::Sounding;
-                    (label.direction, if sounds { 1.0 } else { 0.3 }, true, if sounds { 1.0 } else { 0.05 })
-                }
-                Some((index, angle)) if angle < TAUGHT_DEG => (unclaimed[index].direction, confidence, false, 1.0),
-                _ => (direction, 0.0, false, 1.0),
-            };
-            if !is_source && place_weight < 0.05 {
-                // Most candidates are plainly nothing, so a few stand for many.
-                let kept = (confidence * 5.0).clamp(0.04, 1.0);
-                if !rng.chance(kept) {
-                    continue;
-                }
-                confidence_weight /= kept;
-            }
-            let (traits, places) = (
-                brief.traits.each_ref().map(|lanes| lanes[slot]),
-                brief.places.each_ref().map(|place| place.get(slot)),
-            );
-            let (heights, lift) = (brief.heights.each_ref().map(|lanes| lanes[slot]), brief.lift.get(slot));
-            samples.push(Sample { traits, places, heights, lift, truth, place_weight, is_source, confidence_weight });
-        }
-    }
-    Ok(samples)
-}
-
-/// The summed loss of `samples`, and its gradient.
-fn learn(follower: &Follower, samples: &[Sample]) -> (f32, Gradient) {
-    let (mut loss, mut backward) = (0.0, Backward::new(&follower.layers, through_relu));
-    for batch in samples.chunks(64) {
-        let (mut brief, mut truth) = (Brief::<64>::default(), Vectors::default());
-        let [mut place_weight, mut is_source, mut confidence_weight] = [Batch::ZERO; 3];
-        for (lane, sample) in batch.iter().enumerate() {
-            brief.traits.iter_mut().zip(sample.traits).for_each(|(lanes, value)| lanes[lane] = value);
-            brief.places.iter_mut().zip(sample.places).for_each(|(lanes, place)| lanes.set(lane, place));
-            brief.heights.iter_mut().zip(sample.heights).for_each(|(lanes, height)| lanes[lane] = height);
-            brief.lift.set(lane, sample.lift);
-            truth.set(lane, sample.truth);
-            (place_weight[lane], confidence_weight[lane]) = (sample.place_weight, sample.confidence_weight);
-            is_source[lane] = f32::from(sample.is_source);
-        }
-        let verdict = follower.run(&brief);
-        let mut slope = [Batch::ZERO; OUTPUTS];
-        loss += vectorized(
-            #[inline(always)]
-            || {
-                let (shares, confidence) = (verdict.shares(0.5), verdict.confidence());
-                let blend = brief.blend(&shares);
-                let direction = blend.normalize();
-                let miss = direction - truth;
-                let error = (miss.dot(&miss) + FINE_ERROR * FINE_ERROR).sqrt();
-                let at_blend = (miss - direction * direction.dot(&miss))
-                    * (place_weight / (error * UNIT_ERROR * blend.length().max(0.1)));
-                let at_height = at_blend.dot(&brief.lift);
-                let at_place = at_blend - Vectors::splat(brief.up) * at_height;
-                for place in 0..PLACES {
-                    slope[place] = at_place.dot(&brief.places[place]);
-                    slope[PLACES + place] = at_height * brief.heights[place];
-                }
-                for (slopes, shares) in slope.chunks_exact_mut(PLACES).zip(&shares) {
-                    through_softmax(slopes, shares);
-                }
-                slope[CONFIDENCE] = (confidence - is_source) * confidence_weight;
-                let likelihood = (confidence + is_source - 1.0).map(f32::abs).max(1e-7);
-                (error * place_weight / UNIT_ERROR - likelihood.map(f32::ln) * confidence_weight).sum()
-            },
-        );
-        backward.add([&brief.traits, &verdict.first, &verdict.second], &slope);
-    }
-    (loss, backward.gradient)
-}
-
-#[inline(always)]
-fn through_softmax(slopes: &mut [Batch], shares: &[Batch]) {
-    let mut mean = Batch::ZERO;
-    for (slope, share) in slopes.iter().zip(shares) {
-        mean += *slope * *share;
-    }
-    for (slope, share) in slopes.iter_mut().zip(shares) {
-        *slope = (*slope - mean) * *share * std::f32::consts::LN_2;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::learn::{backprop::assert_is_gradient, tests::scene};
-
-    #[test]
-    fn the_gradient_matches_the_change_in_the_loss() {
-        let (mut follower, mut rng) = (Follower::default(), rng_for(0, 0, 0));
-        let samples = watch(&scene(3), &Models::embedded().unwrap(), &mut rng).unwrap();
-        initialize(&mut follower.layers, &mut rng);
-        let loss = |layers: &[_; 3]| learn(&Follower { layers: layers.clone() }, &samples).0;
-        assert_is_gradient(&follower.layers, &learn(&follower, &samples).1, loss);
     }
 }

@@ -9,67 +9,30 @@ use ormia_core::{
     },
     lanes::{Lanes, vectorized},
 };
-use rand::RngExt;
-use rayon::prelude::*;
+use rand::{RngExt, rngs::SmallRng};
 
 use super::{
     Plan,
-    backprop::{Backward, Batch, Gradient, through_relu},
-    optimizer::{Optimizer, initialize},
+    backprop::{Backward, Batch, Gradient, flushed, through_relu},
+    optimizer::initialize,
     pooling::{Pool, loss_and_slopes},
-    progress::Progress,
+    schedule::Schedule,
 };
 use crate::scene::{Scene, Scenes, rng_for};
 
-const STEPS: usize = 12_000;
-const RATE: f32 = 0.016;
-const EXCERPTS: usize = 6;
+const SCHEDULE: Schedule =
+    Schedule { name: "judge", purpose: 1, steps: 16_000, rate: 0.016, scenes_in_a_step: 6, scenes_restocked: 6 };
 const EXCERPT_STEPS: usize = 300;
-/// Scenes in memory. Every few steps the oldest ones make way for new ones.
-const SHELF: usize = 240;
-const RESTOCK: (usize, usize) = (16, 8);
 
 pub fn train(scenes: &dyn Scenes, plan: &Plan) -> Result<Judge> {
-    let (mut judge, mut rng) = (Judge::default(), rng_for(plan.seed, 1, 0));
-    initialize(&mut judge.layers, &mut rng);
+    let mut judge = Judge::default();
+    initialize(&mut judge.layers, &mut rng_for(plan.seed, 0, 0));
     judge.layers[2].biases[HINTS] = -4.0;
-    let steps = plan.scaled(STEPS);
-    let progress = Progress::new("judge", steps);
-    let mut optimizer = Optimizer::new(&judge.layers, RATE, steps);
-    let draw = |indices: std::ops::Range<usize>| -> Result<Vec<Scene>> {
-        indices.into_par_iter().map(|index| scenes.draw(&mut rng_for(plan.seed, 2, index))).collect()
+    let learn = |tape: &mut Tape, layers: &[_; 3], scene: &Scene, rng: &mut SmallRng| {
+        let first_step = rng.random_range(0..=scene.steps().saturating_sub(EXCERPT_STEPS / 2) + 60).saturating_sub(60);
+        tape.learn(&Judge { layers: layers.clone() }, scene, first_step)
     };
-    let mut shelf = draw(0..SHELF.min(steps))?;
-    let (mut drawn, mut typical_norm) = (shelf.len(), f32::INFINITY);
-    let mut tapes: Vec<Tape> = (0..EXCERPTS).map(|_| Tape::default()).collect();
-    for step in 1..=steps {
-        let mut excerpt = || {
-            let scene = &shelf[rng.random_range(0..shelf.len())];
-            (scene, rng.random_range(0..=scene.steps().saturating_sub(EXCERPT_STEPS / 2) + 60).saturating_sub(60))
-        };
-        let excerpts: Vec<_> = (0..EXCERPTS).map(|_| excerpt()).collect();
-        let results: Vec<_> =
-            tapes.par_iter_mut().zip(excerpts).map(|(tape, (scene, first))| tape.learn(&judge, scene, first)).collect();
-        let mut sum = Gradient::zeros(&judge.layers);
-        for (loss, gradient) in &results {
-            // One odd scene must not steer a whole step.
-            let norm = gradient.norm();
-            sum.add_scaled(gradient, (2.0 * typical_norm / norm).min(1.0));
-            typical_norm = if typical_norm.is_finite() {
-                0.99 * typical_norm + 0.01 * norm.min(2.0 * typical_norm + 1e-3)
-            } else {
-                norm + 1e-3
-            };
-            progress.note_loss(*loss);
-        }
-        optimizer.step(&mut judge.layers, &sum);
-        progress.advance();
-        if step % RESTOCK.0 == 0 {
-            shelf.extend(draw(drawn..drawn + RESTOCK.1)?);
-            shelf.drain(..RESTOCK.1);
-            drawn += RESTOCK.1;
-        }
-    }
+    SCHEDULE.run(&mut judge.layers, plan, |rng| scenes.draw(rng), learn)?;
     Ok(judge)
 }
 
@@ -126,15 +89,13 @@ impl Tape {
 
 #[inline(always)]
 fn output_slopes(evidence: &Evidence, activity: &Activity, slopes: &Pool, scale: f32) -> [Batch; OUTPUTS] {
-    // Denormals would slow every product that follows.
-    let flushed = |slope: Batch| (slope * scale).map(|slope| if slope.abs() > 1e-14 { slope } else { 0.0 });
     let (mix, weight) = (activity.mix(evidence), activity.weight());
     let direction = mix.normalize();
     let (at_direction, at_log_weight) = slopes.spread(&direction, &weight);
     let at_mix = (at_direction - direction * direction.dot(&at_direction)) * (1.0 / mix.length().max(0.02));
-    let mut outputs = [flushed(at_log_weight * (1.0 - weight)); OUTPUTS];
+    let mut outputs = [flushed(at_log_weight * (1.0 - weight) * scale); OUTPUTS];
     for (output, hint) in outputs.iter_mut().zip(&evidence.hints) {
-        *output = flushed(at_mix.dot(hint));
+        *output = flushed(at_mix.dot(hint) * scale);
     }
     outputs
 }

@@ -7,6 +7,8 @@ mod optimizer;
 pub mod phase;
 mod pooling;
 mod progress;
+mod schedule;
+mod through_time;
 
 pub struct Plan {
     pub seed: u64,

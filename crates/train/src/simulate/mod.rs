@@ -65,10 +65,11 @@ impl Scenes for Simulator<'_> {
         let stage = Stage::draw(rng, self.style);
         let mut mix = self.background(rng, &stage);
         let noise_power: Vec<f32> = mix.chunks(STEP).map(power).collect();
-        if self.style == Style::Varied && rng.chance(0.12) {
+        if self.style == Style::Varied && rng.chance(0.16) {
             add_scaled(&mut mix, &noise::rumble(rng, SCENE_STEPS * STEP), rng.gain_db(-15.0, 12.0));
         }
-        let voices = match (self.style, rng.between(0.0, 1.0)) {
+        // A panned mix is more often crowded than a room is.
+        let voices = match (self.style, rng.between(0.0, 1.0).powf(if stage.room.is_some() { 1.0 } else { 0.35 })) {
             (Style::Varied, 0.0..0.04) => 0,
             (Style::Walking | Style::Mild, _) | (_, 0.0..0.5) => 1,
             (_, 0.5..0.8) => 2,
@@ -158,7 +159,7 @@ impl Stage {
             room,
             microphone: Microphone::draw(rng, severity),
             restlessness: match style {
-                Style::Varied if rng.chance(0.5) => 0.8,
+                Style::Varied if rng.chance(0.8) => 0.9,
                 Style::Walking => 1.0,
                 _ => 0.0,
             },
@@ -224,13 +225,13 @@ impl Stage {
     }
 }
 
-/// A pan or a turn of the microphone, at a steady or a wandering speed: the rotation at the start of each step.
+/// A pan or a turn of the microphone, at a wandering speed: the rotation at the start of each step.
 fn turning(rng: &mut SmallRng, steps: usize, level_chance: f32) -> Vec<Quat> {
     // Real sources mostly move around the listener, and panned ones go anywhere.
     let tilt = if rng.chance(level_chance) { rng.between(0.0, 0.3) } else { rng.log_between(0.3, 8.0) };
     let axis = (Vec3::Z * rng.normal().signum() + rng.direction() * tilt).normalize();
-    let speed = rng.between(2.5, 8.5).powi(2).to_radians() / STEPS_PER_SECOND as f32;
-    let (unsteadiness, period) = (rng.between(-0.1, 1.1).max(0.0), rng.log_between(60.0, 250.0));
+    let speed = rng.between(3.5, 8.5).powi(2).to_radians() / STEPS_PER_SECOND as f32;
+    let (unsteadiness, period) = (rng.between(0.3, 1.1), rng.log_between(60.0, 250.0));
     let mut angle = 0.0;
     let turn = |swing: f32| {
         angle += speed * (1.0 + unsteadiness * swing);

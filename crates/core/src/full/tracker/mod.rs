@@ -1,21 +1,28 @@
 //! Gathers votes into sources.
 //!
 //! Sixteen candidates compete for the votes, one in each SIMD lane. A candidate is born where votes go unclaimed.
-//! Every 10 ms the follower, a small MLP, places each candidate and says how likely it is to be a source.
+//! Every 10 ms the follower, a small recurrent network, steers each candidate and says how likely it is to be a source.
 //! The roster numbers and reports the likely ones.
 
+pub mod course;
 pub mod follower;
+mod heard;
+mod history;
 pub(crate) mod memory;
 mod roster;
 mod traits;
 
 pub use follower::Follower;
 use glam::Vec3;
+pub use memory::STEP_S;
+pub use traits::TRAITS;
 
 use self::{
-    follower::Brief,
+    course::Course,
+    follower::{CONFIDENCE, Thought},
+    heard::Heard,
+    history::History,
     roster::{Roster, Sighting},
-    traits::{Heard, History},
 };
 use super::{BANDS, Votes};
 use crate::{
@@ -25,6 +32,7 @@ use crate::{
 
 pub const CANDIDATES: usize = 16;
 pub type PerCandidate = Lanes<CANDIDATES>;
+pub type Places = Vectors<CANDIDATES>;
 
 /// One minus the cosine of the angle, about 39°, at which a vote stops counting towards a candidate.
 pub const REACH: f32 = 0.22;
@@ -39,8 +47,13 @@ const SILENT_STEPS: u32 = 10;
 /// How much a vote counts at the cosine `alignment`: a bell with a standard deviation of about 13°.
 #[inline(always)]
 pub fn closeness<const N: usize>(alignment: Lanes<N>) -> Lanes<N> {
+    bell(alignment, REACH)
+}
+
+#[inline(always)]
+fn bell<const N: usize>(alignment: Lanes<N>, reach: f32) -> Lanes<N> {
     // The floor keeps later products from being denormal.
-    let root = (1.0 - (1.0 - alignment) * REACH.recip()).max(1e-2);
+    let root = (alignment * reach.recip() + (1.0 - reach.recip())).max(1e-2);
     root * root * (root * root)
 }
 
@@ -51,21 +64,19 @@ pub struct Candidate {
     pub direction: Vec3,
     pub confidence: f32,
     pub strength: f32,
+    pub is_newborn: bool,
 }
 
 #[derive(Default)]
 pub struct Tracker {
     alive: [bool; CANDIDATES],
-    directions: Vectors<CANDIDATES>,
-    velocities: Vectors<CANDIDATES>,
+    course: Course,
     confidence: PerCandidate,
     heard: Heard,
     history: History,
-    brief: Brief,
+    thought: Thought,
     roster: Roster,
     silent_steps: u32,
-    /// Each candidate's [`closeness`] to the latest votes.
-    claims: [Lanes<BANDS>; CANDIDATES],
 }
 
 impl Tracker {
@@ -81,51 +92,44 @@ impl Tracker {
         vectorized(
             #[inline(always)]
             || {
-                let (weights, mut best_claim) = (votes.weight * votes.calm, Lanes::ZERO);
-                for slot in living(self.alive) {
-                    self.claims[slot] = closeness(votes.direction.along(self.directions.get(slot)));
-                    best_claim = best_claim.max(self.claims[slot]);
-                }
-                let mut strength = self.history.strength();
-                if let Some((slot, weight)) = self.bear_candidate(votes, (1.0 - best_claim) * weights) {
-                    self.claims[slot] = closeness(votes.direction.along(self.directions.get(slot)));
-                    (strength[slot], self.confidence[slot]) = (weight, 0.1);
-                }
                 // A doubtful candidate must not pull a source's votes apart.
-                let say = strength.sqrt() * (self.confidence + 0.01);
-                let mut contest = Lanes::splat(1e-20);
+                let mut say = self.history.strength().sqrt() * (self.confidence + 0.01);
+                let (mut contest, mut best_claim) = (Lanes::splat(1e-12), Lanes::ZERO);
                 for slot in living(self.alive) {
-                    contest += self.claims[slot] * say[slot];
+                    let claim = closeness(votes.direction.along(self.course.directions.get(slot)));
+                    (contest, best_claim) = (contest + claim * say[slot], best_claim.max(claim));
                 }
-                let prize = weights / contest;
-                for slot in living(self.alive) {
-                    let share = (self.claims[slot] * self.claims[slot] * say[slot]) * prize;
-                    self.heard.claim(slot, self.directions.get(slot), share, votes);
+                if let Some((slot, weight)) = self.bear_candidate(votes, best_claim) {
+                    // The candidate that it replaces is the weakest, so its claims may stay in the contest.
+                    (say[slot], self.confidence[slot]) = (weight.sqrt() * 0.1, 0.1);
+                    contest += closeness(votes.direction.along(self.course.directions.get(slot))) * say[slot];
                 }
-                self.heard.add_frame(votes);
+                self.heard.add(votes, &self.course.directions, (say, contest), &mut self.history.profiles.0);
             },
         );
     }
 
-    /// Starts a candidate at the peak of the `unclaimed` votes, if they outweigh the weakest one.
+    /// Starts a candidate at the peak of the unclaimed votes, if they outweigh the weakest one.
     #[inline(always)]
-    fn bear_candidate(&mut self, votes: &Votes, unclaimed: Lanes<BANDS>) -> Option<(usize, f32)> {
+    fn bear_candidate(&mut self, votes: &Votes, claimed: Lanes<BANDS>) -> Option<(usize, f32)> {
+        let weights = votes.trusted();
+        let unclaimed = (1.0 - claimed) * weights;
         let strongest = unclaimed.largest();
         if strongest < FAINTEST / 4.0 {
             return None;
         }
         let seed = votes.direction.get(unclaimed.iter().position(|&weight| weight == strongest)?);
-        let support = closeness(votes.direction.along(seed)) * votes.weight * votes.calm;
+        let support = closeness(votes.direction.along(seed)) * weights;
         let (centre, weight) = (votes.direction.weighted_sum(&support).try_normalize()?, support.sum());
         let worth = self.history.strength() + self.roster.protection();
         let slot = (0..CANDIDATES).min_by(|&a, &b| worth[a].total_cmp(&worth[b]))?;
-        let is_taken = self.directions.along(centre).largest() > BIRTH_DISTANCE;
+        let is_taken = self.course.directions.along(centre).largest() > BIRTH_DISTANCE;
         if is_taken || weight < FAINTEST.max(worth[slot]) {
             return None;
         }
         self.remove(slot);
         self.alive[slot] = true;
-        self.directions.set(slot, centre);
+        self.course.place(slot, centre);
         Some((slot, weight))
     }
 
@@ -136,26 +140,33 @@ impl Tracker {
             vectorized(
                 #[inline(always)]
                 || {
-                    self.brief.up = up;
-                    self.history.advance(&self.heard, &self.directions, &mut self.brief);
-                    (self.directions, self.velocities, self.confidence) =
-                        follower.follow(&self.brief, settings.response);
-                    self.confidence = self.confidence * self.history.shelter();
+                    let turns = self.heard.turns(&self.history.profiles.0);
+                    self.course.look(&self.heard.views, &turns, up);
+                    self.history.advance(
+                        (&self.heard, &turns),
+                        &self.course,
+                        &self.confidence,
+                        up,
+                        &mut self.thought.inputs,
+                    );
+                    follower.run(&mut self.thought, &course::leaning(self.heard.views[1].weight, settings.response));
+                    self.course.advance(self.thought.gains());
+                    self.confidence = self.thought.outputs[CONFIDENCE] * self.history.shelter();
                 },
             );
             self.prune();
         }
-        self.heard.clear();
+        self.heard = Heard::default();
         let audible = self.silent_steps <= SILENT_STEPS;
         let seen = std::array::from_fn(|slot| {
             (audible && self.alive[slot]).then(|| Sighting {
                 slot,
-                direction: self.directions.get(slot),
+                direction: self.course.directions.get(slot),
                 confidence: self.confidence[slot],
             })
         });
-        let (directions, confidence, power) = (self.directions, self.confidence, self.history.power());
-        let (velocities, share) = (self.velocities, self.history.share());
+        let (directions, confidence, power) = (self.course.directions, self.confidence, self.history.power());
+        let (velocities, share) = (self.course.velocities, self.history.share());
         let reports = self.roster.call(&seen, settings);
         if let Some(slot) = self.roster.retired.take() {
             self.remove(slot);
@@ -175,13 +186,13 @@ impl Tracker {
         let strength = self.history.strength();
         for slot in 0..CANDIDATES {
             if !self.alive[slot] {
-                self.directions.set(slot, Vec3::ZERO);
+                self.course.place(slot, Vec3::ZERO);
             } else if self.history.has_faded(slot, FAINTEST) {
                 self.remove(slot);
             }
         }
         for slot in living(self.alive) {
-            let mut alignment = self.directions.along(self.directions.get(slot));
+            let mut alignment = self.course.directions.along(self.course.directions.get(slot));
             alignment[slot] = 0.0;
             let nearest = alignment.largest();
             let other = (nearest > MERGE_DISTANCE).then(|| alignment.iter().position(|&a| a == nearest)).flatten();
@@ -198,25 +209,27 @@ impl Tracker {
 
     fn remove(&mut self, slot: usize) {
         self.alive[slot] = false;
-        self.directions.set(slot, Vec3::ZERO);
+        self.course.place(slot, Vec3::ZERO);
         self.confidence[slot] = 0.0;
         self.heard.remove(slot);
+        self.thought.remove(slot);
         self.history.remove(slot);
         self.roster.remove(slot);
     }
 
-    /// What the follower was shown in the latest step.
-    pub fn brief(&self) -> &Brief {
-        &self.brief
+    /// What led to the latest step's result.
+    pub fn workings(&self) -> (&Course, &Thought) {
+        (&self.course, &self.thought)
     }
 
     pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
         let strength = self.history.strength();
         living(self.alive).map(move |slot| Candidate {
             slot,
-            direction: self.directions.get(slot),
+            direction: self.course.directions.get(slot),
             confidence: self.confidence[slot],
             strength: strength[slot],
+            is_newborn: self.history.is_newborn(slot),
         })
     }
 }

@@ -10,11 +10,18 @@ use crate::{MAX_SOURCES, Settings};
 
 /// A still source stays until its confidence falls to this share of what it takes to appear.
 const HOLD_SHARE: f32 = 0.3;
+/// That holds through a dip of this many steps too.
+const DIP_STEPS: u32 = 80;
 /// A faint source that moves is soon elsewhere. At this many radians a step, 20° a second, it is not held at all.
 const BRISK: f32 = 0.0035;
 /// A new candidate takes the number of a source lost within this many steps, and within the cosine of 35°.
 const RESUME_STEPS: u32 = 150;
 const RESUME_DISTANCE: f32 = 0.82;
+/// Or, failing that, of one lost within this many, and within the cosine of 15°.
+const RETURN_STEPS: u32 = 1000;
+const RETURN_DISTANCE: f32 = 0.966;
+/// A source that has been gone for less than this many steps still counts as reported when candidates merge.
+const FLICKER_STEPS: u32 = 10;
 /// Within the cosine of 40°, a new candidate is a source of its own only if both are this sure.
 const SHADOW_DISTANCE: f32 = 0.77;
 const SURE: f32 = 0.8;
@@ -72,6 +79,10 @@ impl Roster {
             track.absent_steps = if is_chosen { 0 } else { track.absent_steps.saturating_add(1) };
             track.expected = (track.expected + track.velocity).normalize();
             if !is_chosen {
+                // A candidate with nothing to follow may drift to another source, and must not take the number there.
+                let is_near =
+                    |slot: &usize| seen[*slot].is_none_or(|seen| seen.direction.dot(track.expected) > RESUME_DISTANCE);
+                track.slot = track.slot.filter(is_near);
                 track.velocity = if track.absent_steps < RESUME_STEPS { track.velocity * 0.985 } else { Vec3::ZERO };
             }
         }
@@ -91,16 +102,17 @@ impl Roster {
     fn choose(&self, seen: &[Option<Sighting>; CANDIDATES], settings: &Settings) -> [Option<Sighting>; MAX_SOURCES] {
         let needed = confidence_needed(settings.sensitivity);
         let (mut is_present, mut bar) = ([false; CANDIDATES], PerCandidate::splat(1.0));
-        for track in self.tracks.iter().flatten().filter(|track| track.absent_steps == 0) {
+        for track in self.tracks.iter().flatten().filter(|track| track.absent_steps <= DIP_STEPS) {
             let Some(slot) = track.slot else { continue };
             // In a crossing the other source takes the votes, which is no sign of an end.
             let haste = (track.velocity.length() / BRISK).min(if track.crowded_steps > 0 { 0.4 } else { 1.0 });
-            (is_present[slot], bar[slot]) = (true, HOLD_SHARE + (1.0 - HOLD_SHARE) * haste);
+            (is_present[slot], bar[slot]) = (track.absent_steps == 0, HOLD_SHARE + (1.0 - HOLD_SHARE) * haste);
         }
         let confidence = PerCandidate::from_fn(|slot| seen[slot].map_or(0.0, |sighting| sighting.confidence));
         let mut merit = confidence / bar;
         // A candidate that lags its source, and the one that has found it again, are not two sources.
-        for new in seen.iter().flatten().filter(|new| !is_present[new.slot] && new.confidence >= needed) {
+        for new in seen.iter().flatten().filter(|new| !is_present[new.slot] && new.confidence >= needed * bar[new.slot])
+        {
             let is_shadowed =
                 |old: &&Sighting| is_present[old.slot] && old.direction.dot(new.direction) > SHADOW_DISTANCE;
             for old in seen.iter().flatten().filter(is_shadowed).filter(|old| old.confidence.min(new.confidence) < SURE)
@@ -138,14 +150,19 @@ impl Roster {
 
     /// The track for a reported candidate: its own, or one lost near it just now, or a new one.
     fn index_for(&mut self, sighting: &Sighting) -> usize {
-        let fitness = |track: &Option<Track>| match track {
-            Some(track) if track.slot == Some(sighting.slot) => 2.0,
-            Some(track) if (1..RESUME_STEPS).contains(&track.absent_steps) => track.expected.dot(sighting.direction),
-            _ => 0.0,
+        let fitness = |track: &Option<Track>| {
+            let Some(track) = track else { return 0.0 };
+            let alignment = track.expected.dot(sighting.direction);
+            match track.absent_steps {
+                _ if track.slot == Some(sighting.slot) => 3.0,
+                1..RESUME_STEPS if alignment > RESUME_DISTANCE => 1.0 + alignment,
+                RESUME_STEPS..RETURN_STEPS if alignment > RETURN_DISTANCE => alignment,
+                _ => 0.0,
+            }
         };
         let best =
             (0..CANDIDATES).max_by(|&a, &b| fitness(&self.tracks[a]).total_cmp(&fitness(&self.tracks[b]))).unwrap_or(0);
-        if let Some(track) = self.tracks[best].filter(|_| fitness(&self.tracks[best]) > RESUME_DISTANCE) {
+        if let Some(track) = self.tracks[best].filter(|_| fitness(&self.tracks[best]) > 0.0) {
             self.tracks[best] = Some(Track { slot: Some(sighting.slot), absent_steps: 0, ..track });
             return best;
         }
@@ -200,11 +217,13 @@ impl Roster {
         [slot, other].into_iter().all(|slot| self.track_of(slot).is_some_and(is_passing))
     }
 
-    /// Merged candidates keep the number that users have seen for longer, unless that one was lost long ago.
+    /// Merged candidates keep the number that users have seen for longer, unless that one is no longer reported.
     pub fn absorb(&mut self, into: usize, from: usize) {
         let both = self.tracks.iter().flatten().filter(|track| [Some(into), Some(from)].contains(&track.slot));
         let kept = both
-            .max_by_key(|track| (track.absent_steps < RESUME_STEPS, track.reported_steps))
+            .max_by_key(|track| {
+                (track.absent_steps < FLICKER_STEPS, track.absent_steps < RESUME_STEPS, track.reported_steps)
+            })
             .map(|track| track.number);
         self.remove(into);
         self.remove(from);
