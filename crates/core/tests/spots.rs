@@ -57,6 +57,29 @@ fn each_spot_finds_its_own_talker_with_its_delay_and_polarity() {
 }
 
 #[test]
+fn a_quiet_talkers_lone_spot_never_points_at_its_bleed() {
+    for seed in 0..6 {
+        let (mut main, mut spots) = (diffuse(seed, 8 * SECOND, 0.02), vec![[0.0; 4]; 8 * SECOND]);
+        // The bleed reaches the main microphone first, as the direct sound would.
+        for (talker, (azimuth, lead, gain)) in
+            (0..).zip([(90.0, 2_000, 0.316), (-150.0, 900, 1.0), (-20.0, 1_400, 1.0)])
+        {
+            let sound = voice(3 * seed + talker, RATE, 8.0);
+            let heard = Vec::from_iter(sound.iter().map(|sample| sample * gain));
+            add(&mut main, lead, &in_room(seed + talker, &heard, RATE, |_| Direction::from_degrees(azimuth, 0.0)));
+            feed(&mut spots, 0, 0, &sound, if talker == 0 { 1.0 } else { BLEED });
+        }
+        for estimate in &run(&main, &spots)[300..] {
+            let found = estimate.spots[0].placement.unwrap();
+            assert!(
+                (found.delay_ms - 2_000.0 / 48.0).abs() < 0.5 && found.direction.angle_deg(Direction::LEFT) < 20.0,
+                "seed {seed}: {found:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_louder_dry_source_does_not_push_a_spot_away() {
     let (both, truth) = (noise(0, 16 * SECOND), Direction::from_degrees(-70.0, 30.0));
     let (sound, other) = both.split_at(8 * SECOND);

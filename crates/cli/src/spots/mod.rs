@@ -1,5 +1,6 @@
 //! Spot microphones in files, which may come from another recorder.
 
+mod outline;
 mod render;
 mod stream;
 mod sync;

@@ -1,24 +1,27 @@
 //! Finds a spot file's place on the main recording's timeline, well enough for the analyser to find the rest.
 //!
-//! Stretches of the spot are correlated with the main recording below 1 kHz, and a line is fitted to the offsets.
+//! Stretches of the spot are correlated with the main recording, and a line is fitted to the offsets.
 
 use std::path::Path;
 
 use anyhow::Result;
 use realfft::{RealFftPlanner, num_complex::Complex32};
-use rubato::{Fft, FixedSync};
 
-use super::stream::{Clock, Converter};
+use super::{
+    outline::{MAIN_KNEE, Outline, RATE_HZ, SPOT_KNEE},
+    stream::Clock,
+};
 use crate::audio::{AudioFile, Recording};
 
-const RATE_HZ: usize = 2_000;
 /// Short enough that drift does not blur the peak.
 const STRETCH: usize = 10 * RATE_HZ;
 const MAX_STRETCHES: usize = 16;
 /// How far apart two recorders may have been started.
 const MAX_OFFSET: usize = 240 * RATE_HZ;
-/// How many times the correlation's RMS around it a peak must reach.
-const SIGNIFICANT: f32 = 6.5;
+/// A peak's strength is its power over the mean around it. Unrelated sound gives about this much.
+const CHANCE: f32 = 22.0;
+/// Offsets that agree are believed if their strengths together exceed chance by this much.
+const SIGNIFICANT: f32 = 16.0;
 /// Offsets agree within a performer's movements and the room's reflections, plus the most that clocks drift.
 const AGREEMENT_S: f64 = 0.06;
 const MAX_DRIFT: f64 = 200e-6;
@@ -28,31 +31,8 @@ const DRIFT_SPAN_S: f64 = 300.0;
 const IN_SYNC_S: f64 = 0.12;
 const LEAD_S: f64 = 0.03;
 
-/// Low-rate audio, built as the full-rate audio comes.
-struct Outline {
-    converter: Converter,
-    samples: Vec<f32>,
-}
-
-impl Outline {
-    fn new(sample_rate_hz: u32) -> Result<Self> {
-        Ok(Self {
-            converter: Converter::new(Fft::new(sample_rate_hz as usize, RATE_HZ, 4096, 1, FixedSync::Input)?),
-            samples: Vec::new(),
-        })
-    }
-
-    fn push(&mut self, samples: impl Iterator<Item = f32>) -> Result<()> {
-        self.converter.push(samples, &mut self.samples)
-    }
-
-    fn finish(mut self) -> Vec<f32> {
-        self.samples.split_off(self.converter.delay().min(self.samples.len()))
-    }
-}
-
-pub fn outline_of_main(mut main: Recording) -> Result<Vec<f32>> {
-    let mut outline = Outline::new(main.header.sample_rate_hz)?;
+pub fn outline_of_main(mut main: Recording) -> Result<Vec<i8>> {
+    let mut outline = Outline::new(main.header.sample_rate_hz, MAIN_KNEE)?;
     while let Some(frames) = main.read()? {
         outline.push(frames.iter().map(|frame| frame[0]))?;
     }
@@ -60,11 +40,11 @@ pub fn outline_of_main(mut main: Recording) -> Result<Vec<f32>> {
 }
 
 /// A file that cannot be placed stays where it is. The analyser then says whether it belongs.
-pub fn find_clock(path: &Path, main: &[f32]) -> Result<Clock> {
+pub fn find_clock(path: &Path, main: &[i8]) -> Result<Clock> {
     let mut file = AudioFile::open(path)?;
     let channels = file.header.channels;
     let mut outlines: Vec<Outline> =
-        (0..channels).map(|_| Outline::new(file.header.sample_rate_hz)).collect::<Result<_>>()?;
+        (0..channels).map(|_| Outline::new(file.header.sample_rate_hz, SPOT_KNEE)).collect::<Result<_>>()?;
     while let Some(samples) = file.read()? {
         for (channel, outline) in outlines.iter_mut().enumerate() {
             outline.push(samples.iter().skip(channel).step_by(channels).copied())?;
@@ -73,12 +53,13 @@ pub fn find_clock(path: &Path, main: &[f32]) -> Result<Clock> {
     let mut planner = RealFftPlanner::new();
     let mut offsets = Vec::new();
     for spot in outlines.into_iter().map(Outline::finish) {
-        // The loudest stretch of each part of the file.
-        let power = |&start: &usize| spot[start..].iter().take(STRETCH).map(|sample| sample * sample).sum::<f32>();
+        // The busiest stretch of each part of the file.
+        let power =
+            |&start: &usize| spot[start..].iter().take(STRETCH).map(|&sample| i32::from(sample).pow(2)).sum::<i32>();
         let starts: Vec<usize> = (0..spot.len().min(main.len() + MAX_OFFSET)).step_by(STRETCH).collect();
         let chosen = starts
             .chunks(starts.len().div_ceil(MAX_STRETCHES).max(1))
-            .filter_map(|part| part.iter().max_by(|a, b| power(a).total_cmp(&power(b))));
+            .filter_map(|part| part.iter().max_by_key(|start| power(start)));
         offsets.extend(
             chosen.filter_map(|&start| {
                 offset_of(&spot[start..spot.len().min(start + STRETCH)], start, main, &mut planner)
@@ -96,33 +77,31 @@ struct Offset {
     strength: f32,
 }
 
-fn offset_of(stretch: &[f32], start: usize, main: &[f32], planner: &mut RealFftPlanner<f32>) -> Option<Offset> {
+fn offset_of(stretch: &[i8], start: usize, main: &[i8], planner: &mut RealFftPlanner<f32>) -> Option<Offset> {
     let first = start.saturating_sub(MAX_OFFSET);
     let window = main.get(first..main.len().min(start + stretch.len() + MAX_OFFSET))?;
     let size = (window.len() + stretch.len()).next_power_of_two().max(2);
-    let mut spectrum = |signal: &[f32]| {
-        let (fft, mut padded) = (planner.plan_fft_forward(size), signal.to_vec());
+    let mut spectrum = |signal: &[i8]| {
+        let (fft, mut padded) = (planner.plan_fft_forward(size), Vec::from_iter(signal.iter().copied().map(f32::from)));
         let mut bins = fft.make_output_vec();
         padded.resize(size, 0.0);
         fft.process(&mut padded, &mut bins).ok().map(|()| bins)
     };
     let mut cross: Vec<Complex32> =
         spectrum(stretch)?.iter().zip(spectrum(window)?).map(|(spot, main)| spot.conj() * main).collect();
-    // Phase alone gives a sharp peak whatever the two microphones' colours. Outside this band there is only leakage.
-    let band = (100 * size / RATE_HZ).max(1)..850 * size / RATE_HZ;
-    for (bin, value) in cross.iter_mut().enumerate() {
-        *value = if band.contains(&bin) { *value / (value.norm_sqr().sqrt() + 1e-20) } else { Complex32::ZERO };
-    }
     let mut correlation = vec![0.0; size];
     planner.plan_fft_inverse(size).process(&mut cross, &mut correlation).ok()?;
     correlation.rotate_right(stretch.len());
+    // Repeated material matches at other offsets too, so files that are already in step get the benefit of the doubt.
+    let (in_step, reach) = (start + stretch.len() - first, (IN_SYNC_S * RATE_HZ as f64) as usize);
+    correlation.iter_mut().take(in_step + reach).skip(in_step.saturating_sub(reach)).for_each(|value| *value *= 1.4);
     let peak = (0..size).max_by(|&a, &b| correlation[a].abs().total_cmp(&correlation[b].abs()))?;
     let around = &correlation[peak.saturating_sub(RATE_HZ)..size.min(peak + RATE_HZ)];
     let strength =
-        correlation[peak].abs() / (around.iter().map(|value| value * value).sum::<f32>() / around.len() as f32).sqrt();
+        correlation[peak].powi(2) / (around.iter().map(|value| value * value).sum::<f32>() / around.len() as f32);
     let seconds = |samples: usize| samples as f64 / RATE_HZ as f64;
     let offset_s = seconds(first + peak) - seconds(start + stretch.len());
-    (strength > SIGNIFICANT).then_some(Offset { time_s: seconds(start + stretch.len() / 2), offset_s, strength })
+    (strength > CHANCE).then_some(Offset { time_s: seconds(start + stretch.len() / 2), offset_s, strength })
 }
 
 /// The line through the best-supported group of offsets that agree.
@@ -136,10 +115,9 @@ fn fit(offsets: &[Offset]) -> Clock {
             .copied()
             .collect()
     };
-    // Repeated material matches at other offsets too, so files that are already in step get the benefit of the doubt.
-    let vote = |offset: &Offset| offset.strength * if offset.offset_s.abs() < IN_SYNC_S { 2.0 } else { 1.0 };
-    let support = |group: &Vec<Offset>| group.iter().map(vote).sum::<f32>();
-    let Some(group) = offsets.iter().map(agreeing).max_by(|a, b| support(a).total_cmp(&support(b))) else {
+    let support = |group: &Vec<Offset>| group.iter().map(|offset| offset.strength - CHANCE).sum::<f32>();
+    let best = offsets.iter().map(agreeing).max_by(|a, b| support(a).total_cmp(&support(b)));
+    let Some(group) = best.filter(|group| support(group) > SIGNIFICANT) else {
         return Clock::default();
     };
     let mean = |value: &dyn Fn(&Offset) -> f64| group.iter().map(value).sum::<f64>() / group.len() as f64;
@@ -162,7 +140,7 @@ mod tests {
 
     #[test]
     fn an_hour_of_drift_is_fitted_and_a_false_peak_is_ignored() {
-        let offset = |time_s: f64, offset_s| Offset { time_s, offset_s, strength: 10.0 };
+        let offset = |time_s: f64, offset_s| Offset { time_s, offset_s, strength: 50.0 };
         let mut offsets: Vec<_> =
             (0..16).map(|n| f64::from(n) * 225.0).map(|time_s| offset(time_s, -7.0 + 50e-6 * time_s)).collect();
         offsets.push(offset(500.0, 31.0));

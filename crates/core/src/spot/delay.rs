@@ -16,7 +16,7 @@ const HOP_S: f32 = 1.0 / FRAMES_PER_SECOND as f32;
 /// A search follows each time that the gate has been open this much: a few times a second in speech.
 const SEARCH_ACTIVITY: f32 = 2.0;
 /// The share of the correlation that survives a search, and a look at a performer who is walking.
-const KEEP: f32 = 0.95;
+const KEEP: f32 = 0.975;
 const WALKING_KEEP: f32 = 0.8;
 /// How many times the mean power a peak needs to be believed. Unrelated speech stays below it.
 const BELIEVED: f32 = 25.0;
@@ -24,7 +24,9 @@ const BELIEVED: f32 = 25.0;
 const UNSUPPORTED: f32 = 10.0;
 /// An earlier peak with this share of the strongest one's power, at most this long before it, is the direct sound.
 /// A weaker one is as likely to be bleed.
-const DIRECT_SHARE: f32 = 0.55;
+const DIRECT_SHARE: f32 = 0.35;
+/// It must also stand this far above the mean.
+const AUDIBLE: f32 = 14.0;
 const PRECEDENCE_S: f32 = 0.04;
 /// Peaks this near to the delay in use are the same sound.
 const SAME_S: f32 = 0.0006;
@@ -49,6 +51,8 @@ pub struct DelayFinder {
 
 #[derive(Clone, Default)]
 struct Lock {
+    /// Until then it is the best guess, at which the direction can already be learnt.
+    is_believed: bool,
     delay_s: f32,
     lag: isize,
     /// Delays a spot's cells by what is left over after whole frames.
@@ -94,7 +98,14 @@ impl DelayFinder {
 
     /// The delay, and whether the spot is inverted.
     pub fn found(&self) -> Option<(f32, bool)> {
-        self.lock.as_ref().map(|lock| (lock.delay_s, lock.polarity < 0.0))
+        self.lock.as_ref().filter(|lock| lock.is_believed).map(|lock| (lock.delay_s, lock.polarity < 0.0))
+    }
+
+    /// All that has been heard of the cross-spectrum at the delay in use.
+    pub fn cross_spectrum(&self) -> Cells {
+        self.lock
+            .as_ref()
+            .map_or_else(Cells::default, |lock| lock.steering.cross(self.spectra[(lock.lag + MAX_LAG) as usize]))
     }
 
     pub fn steering(&self) -> Option<(isize, &Cells)> {
@@ -105,7 +116,7 @@ impl DelayFinder {
     pub fn correlate(&mut self, lag: isize, spot: &Cells, main: &Cells) {
         let (sum, product) = (&mut self.spectra[(lag + MAX_LAG) as usize], spot.cross(*main));
         *sum = *sum + product;
-        if let Some(lock) = self.lock.as_ref().filter(|lock| lock.lag == lag) {
+        if let Some(lock) = self.lock.as_ref().filter(|lock| lock.is_believed && lock.lag == lag) {
             self.walk.add(lock.steering.cross(product));
         }
     }
@@ -142,7 +153,7 @@ impl DelayFinder {
 
     #[inline(always)]
     fn follow_walk(&mut self, frame: usize, activity: f32) {
-        let Some(lock) = &mut self.lock else { return };
+        let Some(lock) = self.lock.as_mut().filter(|lock| lock.is_believed) else { return };
         lock.activity += activity;
         if frame.is_multiple_of(STRIDE_FRAMES) {
             let moved_s = self.walk.stride();
@@ -176,18 +187,18 @@ impl DelayFinder {
         for index in 0..LAGS {
             self.power[index] = self.correlator.envelope(self.spectra[index]).0;
         }
-        let all = self.power.as_flattened();
-        let mean = all.iter().sum::<f32>() / all.len() as f32;
+        // The room's response fills some lags, and the others show what chance gives.
+        let mut means: [f32; LAGS] = std::array::from_fn(|index| self.power[index].iter().sum::<f32>() / SPAN as f32);
+        let mean = *means.select_nth_unstable_by(LAGS / 2, f32::total_cmp).1;
         let strongest = self.peak(f32::NEG_INFINITY, f32::INFINITY, 0.0);
-        let enough = (DIRECT_SHARE * strongest.1).max(BELIEVED * mean);
+        let enough = (DIRECT_SHARE * strongest.1).max(AUDIBLE * mean);
         let direct = self.peak(strongest.0 - PRECEDENCE_S, strongest.0, enough);
         // A short stretch can match by chance, as where two files start together.
         let is_believed = self.searches > 1 && strongest.1 > (BELIEVED + 200.0 / (self.searches as f32).powi(2)) * mean;
-        let Some(locked_s) = self.lock.as_ref().map(|lock| lock.delay_s) else {
-            if is_believed {
-                self.lock_onto(direct.0);
-            }
-            return false;
+        let Some((locked_s, _)) = self.found() else {
+            let is_new = self.lock.as_ref().is_none_or(|guess| (direct.0 - guess.delay_s).abs() > SAME_S);
+            self.lock_onto(direct.0, is_believed);
+            return is_new;
         };
         let own = self.peak(locked_s - SAME_S, locked_s + SAME_S, 0.0);
         let Some(lock) = self.lock.as_mut().filter(|lock| lock.walking_looks == 0) else { return false };
@@ -197,7 +208,7 @@ impl DelayFinder {
             && direct.1 > own.1 * if direct.0 < locked_s { DIRECT_SHARE } else { 2.5 };
         lock.doubts = if is_outdone { lock.doubts + 1 } else { 0 };
         if lock.doubts >= 3 {
-            self.lock_onto(direct.0);
+            self.lock_onto(direct.0, true);
             return (direct.0 - locked_s).abs() > 6.0 * SAME_S;
         }
         if own.1 > UNSUPPORTED * mean {
@@ -229,17 +240,16 @@ impl DelayFinder {
         best
     }
 
-    fn lock_onto(&mut self, delay_s: f32) {
-        self.lock = Some(Lock { support: 2.0 * BELIEVED, ..Lock::default() });
+    fn lock_onto(&mut self, delay_s: f32, is_believed: bool) {
+        self.lock = Some(Lock { is_believed, support: 2.0 * BELIEVED, ..Lock::default() });
         self.walk.reset();
         self.settle_at(delay_s);
     }
 
     fn settle_at(&mut self, delay_s: f32) {
-        let Some(lock) = &mut self.lock else { return };
-        lock.steer(delay_s, &self.correlator);
+        self.lock.iter_mut().for_each(|lock| lock.steer(delay_s, &self.correlator));
         // Low frequencies decide the polarity, since a small error in the delay turns them least.
-        let agreement = lock.steering.in_phase(self.spectra[(lock.lag + MAX_LAG) as usize]);
-        lock.polarity = 0.9 * lock.polarity + agreement[2..24].iter().sum::<f32>();
+        let agreement: f32 = self.cross_spectrum().re[2..24].iter().sum();
+        self.lock.iter_mut().for_each(|lock| lock.polarity = 0.9 * lock.polarity + agreement);
     }
 }

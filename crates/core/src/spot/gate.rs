@@ -79,7 +79,7 @@ impl Gate {
         let onset = power / (power + self.recent * 2.0);
         // Bleed and noise fill the cells where the source is weak.
         let typical = self.spectrum / scales[index];
-        let own = power / (power + rival * 0.4 + self.floor * 2.0 + typical * 0.3 + self.bleed * 5.0);
+        let own = power / (power + rival * 0.4 + self.floor * 2.0 + typical * 0.1 + self.bleed * 5.0);
         self.bleed += (power - self.bleed) * if opening == 0.0 { 0.01 } else { 0.0 };
         self.spectrum += ((power * scales[index]).min(1.0) - self.spectrum) * (opening * 0.01);
         self.recent += (power - self.recent) * 0.15;

@@ -1,6 +1,7 @@
 //! Finds where each spot microphone's source is in the ambisonic scene.
 //!
 //! 1. `gate`: which of a spot's time-frequency cells hold its own source, and not bleed or noise.
+//!    `main_frame`: which of the main microphone's are quiet enough to show it.
 //! 2. `delay`: where the spot's cross-correlation with W peaks. That is the direct sound. `walk` keeps up
 //!    with it while the performer moves.
 //! 3. `bearing`: the same cross-spectrum with X, Y and Z at that delay, pooled in the tracker's memories.
@@ -10,6 +11,7 @@ mod bearing;
 mod correlator;
 mod delay;
 mod gate;
+mod main_frame;
 mod panner;
 mod walk;
 
@@ -19,6 +21,7 @@ use self::{
     bearing::{Bearing, Bearings},
     delay::{DelayFinder, MAX_LAG},
     gate::Gate,
+    main_frame::{MainFrame, UsualLevel},
 };
 use crate::{
     Direction, Frame,
@@ -73,8 +76,9 @@ struct SpotState {
 
 pub(crate) struct SpotFinder {
     transform: Transform,
-    /// The main microphone's W, X, Y and Z over the root of their energy, as a ring by frame.
-    main: Vec<[Cells; 4]>,
+    /// A ring by frame.
+    main: Vec<MainFrame>,
+    usual: UsualLevel,
     spots: Vec<SpotState>,
     bearings: Bearings,
     /// Whether any spot has been pushed since the last reset. Until then, spots cost nothing.
@@ -96,6 +100,7 @@ impl SpotFinder {
             transform,
             main: vec![Default::default(); HISTORY],
             spots: vec![spot; SPOTS],
+            usual: UsualLevel::default(),
             bearings: Bearings::default(),
             in_use: false,
         }
@@ -105,7 +110,7 @@ impl SpotFinder {
     pub fn reset(&mut self) {
         if std::mem::take(&mut self.in_use) {
             self.main.fill(Default::default());
-            self.bearings = Bearings::default();
+            (self.usual, self.bearings) = Default::default();
             for spot in &mut self.spots {
                 (spot.gate, spot.bearing, spot.activity) = Default::default();
                 spot.cells.fill(Cells::default());
@@ -143,7 +148,7 @@ impl SpotFinder {
                 self.main[frame % HISTORY] = main.map_or_else(
                     Default::default,
                     #[inline(always)]
-                    |channels| whitened(channels),
+                    |channels| MainFrame::new(channels, &mut self.usual),
                 );
                 let mut cells = [Cells::default(); SPOTS];
                 let mut powers = [Lanes::ZERO; SPOTS];
@@ -190,50 +195,26 @@ impl SpotFinder {
 
 impl SpotState {
     #[inline(always)]
-    fn compare(&mut self, index: usize, frame: usize, main: &[[Cells; 4]], bearings: &mut Bearings) {
+    fn compare(&mut self, index: usize, frame: usize, main: &[MainFrame], bearings: &mut Bearings) {
         // For a lag of either sign, the later signal's newest frame meets an older one of the earlier signal.
         let frames = |lag: isize| [lag.max(0), (-lag).max(0)].map(|age| (frame + HISTORY - age as usize) % HISTORY);
         for lag in -MAX_LAG..=MAX_LAG {
             let [own, other] = frames(lag);
             if self.activity[own] > gate::CLOSED {
-                self.delay.correlate(lag, &self.cells[own], &main[other][0]);
+                self.delay.correlate(lag, &self.cells[own], &main[other].pressure);
             }
         }
         if self.delay.end_frame(frame, self.activity[frame % HISTORY], self.gate.take_rise()) {
-            self.bearing = Bearing::default();
+            self.bearing = Bearing::new(&self.delay.cross_spectrum());
             bearings.forget(index);
         }
         if let Some((lag, steering)) = self.delay.steering() {
             let [own, other] = frames(lag);
             if self.activity[own] > gate::CLOSED {
-                let mut cells = self.cells[own].times(*steering);
-                if let Some(direction) = bearings.direction(index) {
-                    cells = cells * against_the_rest(&main[other], direction);
-                }
-                let vote = self.bearing.vote(&cells, &main[other], self.activity[own]);
+                let cells = self.cells[own].times(*steering) * main[other].weights_against(bearings.direction(index));
+                let vote = self.bearing.vote(&cells, &main[other].channels, self.activity[own]);
                 bearings.add(index, vote, self.activity[own]);
             }
         }
     }
-}
-
-/// Turns the weights of [`whitened`] cells into ones that ignore sound from `direction`. A weight that depends on the
-/// spot's own sound pushes its direction away from a louder source's.
-#[inline(always)]
-fn against_the_rest([w, x, y, z]: &[Cells; 4], direction: Direction) -> Lanes<BINS> {
-    let mut rest = Lanes::splat(0.1);
-    for (axis, gain) in [x, y, z].into_iter().zip(direction.vector().to_array()) {
-        let residue = *axis + *w * -gain;
-        rest += residue.in_phase(residue);
-    }
-    1.0 / rest.sqrt()
-}
-
-/// Loud cells hold more of the other sources, so each counts in inverse proportion to its level.
-#[inline(always)]
-fn whitened([w, y, z, x]: &[Bins; 4]) -> [Cells; 4] {
-    let (w, x, y, z): (Cells, Cells, Cells, Cells) =
-        (w.load(FIRST_BIN), x.load(FIRST_BIN), y.load(FIRST_BIN), z.load(FIRST_BIN));
-    let scale = 1.0 / (w.in_phase(w) + x.in_phase(x) + y.in_phase(y) + z.in_phase(z) + 1e-14).sqrt();
-    [w * scale, x * scale, y * scale, z * scale]
 }

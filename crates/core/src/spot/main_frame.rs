@@ -1,0 +1,58 @@
+//! The main microphone's cells, as spots are compared with them.
+//!
+//! Loud cells hold more of the other sources, so each counts in inverse proportion to its power. A quiet talker is then
+//! heard in the others' gaps, where the spot has none of their bleed either.
+
+use super::{BINS, Cells, FIRST_BIN};
+use crate::{Direction, full::transform::Bins, lanes::Lanes};
+
+/// Below this share of its usual energy, a cell gains no more weight.
+const QUIET: f32 = 0.3;
+/// The usual level is a mean over this many frames: a second.
+const USUAL_FRAMES: f32 = 200.0;
+
+/// The mean log₂ of each bin's energy.
+#[derive(Default)]
+pub struct UsualLevel {
+    loudness: Lanes<BINS>,
+    frames: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct MainFrame {
+    /// W, X, Y and Z over the root of their energy.
+    pub channels: [Cells; 4],
+    /// W at its full weight.
+    pub pressure: Cells,
+    /// The energy over the usual one.
+    level: Lanes<BINS>,
+}
+
+impl MainFrame {
+    #[inline(always)]
+    pub fn new([w, y, z, x]: &[Bins; 4], usual: &mut UsualLevel) -> Self {
+        let (w, x, y, z): (Cells, Cells, Cells, Cells) =
+            (w.load(FIRST_BIN), x.load(FIRST_BIN), y.load(FIRST_BIN), z.load(FIRST_BIN));
+        let energy = w.in_phase(w) + x.in_phase(x) + y.in_phase(y) + z.in_phase(z) + 1e-14;
+        usual.frames = (usual.frames + 1.0).min(USUAL_FRAMES);
+        usual.loudness += (energy.log2() - usual.loudness) / usual.frames;
+        let (scale, level) = (1.0 / energy.sqrt(), (energy.log2() - usual.loudness).exp2());
+        Self {
+            channels: [w * scale, x * scale, y * scale, z * scale],
+            pressure: w * (scale / (level + QUIET).sqrt()),
+            level,
+        }
+    }
+
+    /// The weights of [`Self::channels`], leaving out the sound from `direction`. A weight that depends on the spot's
+    /// own sound pushes its direction away from a louder source's.
+    #[inline(always)]
+    pub fn weights_against(&self, direction: Option<Direction>) -> Lanes<BINS> {
+        let ([w, velocity @ ..], mut rest) = (&self.channels, Lanes::splat(0.03));
+        for (axis, gain) in velocity.iter().zip(direction.map_or([0.0; 3], |direction| direction.vector().to_array())) {
+            let residue = *axis + *w * -gain;
+            rest += residue.in_phase(residue);
+        }
+        1.0 / (rest * (rest * self.level + QUIET)).sqrt()
+    }
+}
