@@ -31,7 +31,7 @@ impl Correlator {
     #[inline(always)]
     pub fn envelope(&mut self, spectrum: Cells) -> ([f32; SPAN], f32) {
         // Evening out the bins sharpens the peak.
-        let even = spectrum * ((spectrum.in_phase(spectrum) + 1e-12).log2() * -0.05).exp2();
+        let even = spectrum * ((spectrum.in_phase(spectrum) + 1e-12).log2() * -0.08).exp2();
         self.buffer.fill(Complex32::ZERO);
         for bin in 0..BINS {
             self.buffer[bin] = Complex32::new(even.re[bin], even.im[bin]);

@@ -191,7 +191,9 @@ impl DelayFinder {
         let mut means: [f32; LAGS] = std::array::from_fn(|index| self.power[index].iter().sum::<f32>() / SPAN as f32);
         let mean = *means.select_nth_unstable_by(LAGS / 2, f32::total_cmp).1;
         let strongest = self.peak(f32::NEG_INFINITY, f32::INFINITY, 0.0);
-        let enough = (DIRECT_SHARE * strongest.1).max(AUDIBLE * mean);
+        // Until a voice has been heard at many pitches, it also matches a period or two early.
+        let direct_share = (DIRECT_SHARE + (7.0 / self.searches.max(1) as f32).powi(2)).min(0.99);
+        let enough = (direct_share * strongest.1).max(AUDIBLE * mean);
         let direct = self.peak(strongest.0 - PRECEDENCE_S, strongest.0, enough);
         // A short stretch can match by chance, as where two files start together.
         let is_believed = self.searches > 1 && strongest.1 > (BELIEVED + 200.0 / (self.searches as f32).powi(2)) * mean;
@@ -205,7 +207,7 @@ impl DelayFinder {
         lock.support += (own.1 / mean - lock.support) * 0.07;
         let is_outdone = is_believed
             && (direct.0 - locked_s).abs() > SAME_S
-            && direct.1 > own.1 * if direct.0 < locked_s { DIRECT_SHARE } else { 2.5 };
+            && direct.1 > own.1 * if direct.0 < locked_s { direct_share } else { 2.5 };
         lock.doubts = if is_outdone { lock.doubts + 1 } else { 0 };
         if lock.doubts >= 3 {
             self.lock_onto(direct.0, true);
