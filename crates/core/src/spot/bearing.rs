@@ -22,10 +22,12 @@ const APART: usize = 3;
 const PHASE_RATES: [f32; 2] = [0.15, 0.01];
 /// Seconds of the spot's sound in each memory.
 const SPANS_S: [f32; 4] = [0.15, 0.5, 1.5, 6.0];
+/// A memory lags a moving source by this share of its lead over the next one. The shortest is too noisy to correct.
+const LAG_SHARES: [f32; 4] = [0.0, 0.5, 0.4, 0.0];
 /// The gate's mean in quiet speech. Memories age by how long the gate has been open, so they stand still in a pause.
-const USUAL_ACTIVITY: f32 = 0.04;
-/// A direction is given once its standard error is under this many radians, about 9°.
-const KNOWN_ERROR: f32 = 0.15;
+const USUAL_ACTIVITY: f32 = 0.025;
+/// A direction is given once its standard error is under this many radians, about 9°, and then updated up to 11°.
+const KNOWN_ERROR: (f32, f32) = (0.15, 0.2);
 
 /// One spot's votes.
 #[derive(Clone, Default)]
@@ -129,17 +131,20 @@ impl Bearings {
             #[inline(always)]
             || self.advance(),
         );
-        let tolerance = 6.0 * 4f32.powf(2.0 * response - 1.0);
+        let tolerance = 10.0 * 4f32.powf(2.0 * response - 1.0);
         for spot in (0..SPOTS).filter(|&spot| self.activity[spot] > 0.0) {
             let (mut best, mut variance) = (Vec3::ZERO, f32::MAX);
             for (index, fit) in fits.iter().enumerate() {
-                let place = fit.direction.get(spot);
+                let lead = fits
+                    .get(index + 1)
+                    .map_or(Vec3::ZERO, |longer| fit.direction.get(spot) - longer.direction.get(spot));
+                let place = (fit.direction.get(spot) + lead * LAG_SHARES[index]).normalize_or_zero();
                 let disagreement = place.distance_squared(best) / (tolerance * variance);
                 let share = 1.0 / (1.0 + disagreement.powi(3));
                 (best, variance) =
                     (best.lerp(place, share), variance.min(1e3) * (1.0 - share) + variances[index][spot] * share);
             }
-            if variance < KNOWN_ERROR * KNOWN_ERROR {
+            if variance.sqrt() < if self.errors[spot].is_some() { KNOWN_ERROR.1 } else { KNOWN_ERROR.0 } {
                 self.directions.set(spot, best.normalize_or_zero());
                 self.errors[spot] = Some(variance.sqrt());
             }
