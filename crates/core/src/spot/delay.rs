@@ -29,7 +29,7 @@ const DIRECT_SHARE: f32 = 0.35;
 const AUDIBLE: f32 = 14.0;
 const PRECEDENCE_S: f32 = 0.04;
 /// Peaks this near to the delay in use are the same sound.
-const SAME_S: f32 = 0.0006;
+pub const SAME_S: f32 = 0.0006;
 /// Walking is looked for every 100 ms. These are the clarity that starts a walk, and that keeps one up.
 const LOOK_FRAMES: usize = 20;
 const WALK_CLARITY: (f32, f32) = (12.0, 7.0);
@@ -99,6 +99,10 @@ impl DelayFinder {
     /// The delay, and whether the spot is inverted.
     pub fn found(&self) -> Option<(f32, bool)> {
         self.lock.as_ref().filter(|lock| lock.is_believed).map(|lock| (lock.delay_s, lock.polarity < 0.0))
+    }
+
+    pub fn in_use_s(&self) -> f32 {
+        self.lock.as_ref().map_or(0.0, |lock| lock.delay_s)
     }
 
     /// All that has been heard of the cross-spectrum at the delay in use.

@@ -19,7 +19,7 @@ pub use panner::{Output, Panner, PannerSettings};
 
 use self::{
     bearing::{Bearing, Bearings},
-    delay::{DelayFinder, MAX_LAG},
+    delay::{DelayFinder, MAX_LAG, SAME_S},
     gate::Gate,
     main_frame::{MainFrame, UsualLevel},
 };
@@ -204,8 +204,13 @@ impl SpotState {
                 self.delay.correlate(lag, &self.cells[own], &main[other].pressure);
             }
         }
-        if self.delay.end_frame(frame, self.activity[frame % HISTORY], self.gate.take_rise()) {
+        let before_s = self.delay.in_use_s();
+        let is_lost = self.delay.end_frame(frame, self.activity[frame % HISTORY], self.gate.take_rise());
+        // An early reflection comes from nearly the same place as the direct sound, but in another phase.
+        if is_lost || (self.delay.in_use_s() - before_s).abs() > SAME_S {
             self.bearing = Bearing::new(&self.delay.cross_spectrum());
+        }
+        if is_lost {
             bearings.forget(index);
         }
         if let Some((lag, steering)) = self.delay.steering() {
