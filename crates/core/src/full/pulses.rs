@@ -8,7 +8,7 @@ use std::f32::consts::{PI, TAU};
 use super::{
     BANDS,
     spectrum::{FIRST_BIN, Flow, flow},
-    transform::{BIN_HZ, Bins, LEAKAGE},
+    transform::{BIN_HZ, Bins, LEAKAGE, wxyz},
 };
 use crate::{
     dense::multiply,
@@ -61,8 +61,8 @@ impl Pulses {
     }
 
     #[inline(always)]
-    pub fn measure(&mut self, [w, y, z, x]: &[Bins; 4]) {
-        let channels: [Complex<BINS>; 4] = [w.load(FIRST_BIN), x.load(FIRST_BIN), y.load(FIRST_BIN), z.load(FIRST_BIN)];
+    pub fn measure(&mut self, channels: &[Bins; 4]) {
+        let channels = wxyz::<BINS>(channels, FIRST_BIN);
         let energy = flow(channels)[0] + 1e-13;
         let novelty = (1.0 - self.recent * 0.5 / energy).max(0.05);
         self.recent += (energy - self.recent) * 0.15;

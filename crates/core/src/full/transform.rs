@@ -33,6 +33,12 @@ impl Bins {
     }
 }
 
+/// `N` bins of each channel from `first` on, in the order W, X, Y, Z.
+#[inline(always)]
+pub fn wxyz<const N: usize>([w, y, z, x]: &[Bins; 4], first: usize) -> [Complex<N>; 4] {
+    [w.load(first), x.load(first), y.load(first), z.load(first)]
+}
+
 pub struct Transform {
     sample_rate_hz: u64,
     fft: Arc<dyn Fft<f32>>,

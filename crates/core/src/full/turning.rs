@@ -6,7 +6,7 @@
 use super::{
     FRAMES_PER_SECOND,
     spectrum::{FIRST_BIN, SINGLE_BINS, flow},
-    transform::Bins,
+    transform::{Bins, wxyz},
 };
 use crate::lanes::{Complex, Lanes, Vectors, in_turn};
 
@@ -52,9 +52,8 @@ impl Turning {
 
 /// All of the channels' covariance that turns with the scene, as vectors, whatever its level.
 #[inline(always)]
-fn pattern([w, y, z, x]: &[Bins; 4]) -> Pattern {
-    let (w, x, y, z): (Complex<SINGLE_BINS>, _, _, _) =
-        (w.load(FIRST_BIN), x.load(FIRST_BIN), y.load(FIRST_BIN), z.load(FIRST_BIN));
+fn pattern(channels: &[Bins; 4]) -> Pattern {
+    let [w, x, y, z] = wxyz::<SINGLE_BINS>(channels, FIRST_BIN);
     let scale = 1.0 / (flow([w, x, y, z])[0] + 1e-13).sqrt();
     // The offset keeps an empty channel's products from turning denormal.
     let offset = Complex { re: 1e-6.into(), im: 1e-6.into() };

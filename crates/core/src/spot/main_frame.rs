@@ -4,7 +4,11 @@
 //! heard in the others' gaps, where the spot has none of their bleed either.
 
 use super::{BINS, Cells, FIRST_BIN};
-use crate::{Direction, full::transform::Bins, lanes::Lanes};
+use crate::{
+    Direction,
+    full::transform::{Bins, wxyz},
+    lanes::Lanes,
+};
 
 /// Below this share of its usual energy, a cell gains no more weight.
 const QUIET: f32 = 0.3;
@@ -30,13 +34,13 @@ pub struct MainFrame {
 
 impl MainFrame {
     #[inline(always)]
-    pub fn new([w, y, z, x]: &[Bins; 4], usual: &mut UsualLevel) -> Self {
-        let (w, x, y, z): (Cells, Cells, Cells, Cells) =
-            (w.load(FIRST_BIN), x.load(FIRST_BIN), y.load(FIRST_BIN), z.load(FIRST_BIN));
+    pub fn new(channels: &[Bins; 4], usual: &mut UsualLevel) -> Self {
+        let [w, x, y, z] = wxyz::<BINS>(channels, FIRST_BIN);
         let energy = w.in_phase(w) + x.in_phase(x) + y.in_phase(y) + z.in_phase(z) + 1e-14;
         usual.frames = (usual.frames + 1.0).min(USUAL_FRAMES);
-        usual.loudness += (energy.log2() - usual.loudness) / usual.frames;
-        let (scale, level) = (1.0 / energy.sqrt(), (energy.log2() - usual.loudness).exp2());
+        let loudness = energy.log2();
+        usual.loudness += (loudness - usual.loudness) / usual.frames;
+        let (scale, level) = (1.0 / energy.sqrt(), (loudness - usual.loudness).exp2());
         Self {
             channels: [w * scale, x * scale, y * scale, z * scale],
             pressure: w * (scale / (level + QUIET).sqrt()),

@@ -6,7 +6,7 @@ use super::{
     CANDIDATES, PerCandidate, Places,
     course::Course,
     heard::{Heard, View},
-    memory::{Memory, STEP_S},
+    memory::{Fit, Memory, STEP_S},
     traits::{TRAITS, Writer, describe_rivals, describe_votes, soft_sign},
 };
 use crate::{
@@ -100,8 +100,8 @@ impl History {
         let (weight, directions) = (heard.views[0].weight + INERTIA, &course.directions);
         let others_before = self.total_weight[0] - self.memories[0].weight;
         self.echo = self.echo * (1.0 - STEP_S / SPANS_S[3]) + weight * (others_before.max(0.0) + INERTIA);
-        let (sum, mut scatter) =
-            (heard.views[0].sum + *directions * INERTIA + Vectors::splat(Vec3::splat(1e-12)), Lanes::ZERO);
+        let sum = heard.views[0].sum + *directions * INERTIA + Vectors::splat(Vec3::splat(1e-12));
+        let mut fits = [Fit::default(); SPANS_S.len()];
         for (index, span_s) in SPANS_S.into_iter().enumerate() {
             let (memory, total) = (&mut self.memories[index], &mut self.total_weight[index]);
             memory.advance(span_s, 1.0.into(), weight, &sum);
@@ -111,7 +111,7 @@ impl History {
             traits.log(memory.weight / *total + 1e-3, 0.4, 1.2);
             traits.log(fit.scatter.max(0.0) + 1e-5, 0.4, 3.2);
             traits.log(fit.steps, 0.6, -0.6 - 0.3 * index as f32);
-            scatter = if index == 1 { fit.scatter } else { scatter };
+            fits[index] = fit;
         }
         let height = directions.along(up);
         traits.log(1.02 - height * height, 0.7, 1.0);
@@ -121,7 +121,7 @@ impl History {
         describe_rivals(course, confidence, &mut traits);
         self.describe_power(heard, &mut traits);
         self.describe_standing(weight, directions, &mut traits);
-        let leader = self.describe_scene(course, scatter, &mut traits);
+        let leader = self.describe_scene(course, &fits, &mut traits);
         self.describe_spectra(heard, leader, &mut traits);
         debug_assert_eq!(traits.written, TRAITS);
     }
@@ -234,16 +234,16 @@ impl History {
     /// What kind of scene this has been: restless or still, reverberant or dry, crowded or not.
     /// Returns the strongest candidate.
     #[inline(always)]
-    fn describe_scene(&mut self, course: &Course, scatter: PerCandidate, traits: &mut Writer) -> usize {
+    fn describe_scene(&mut self, course: &Course, fits: &[Fit], traits: &mut Writer) -> usize {
         let mut weights = self.memories[2].weight;
         let strongest = weights.largest();
         let leader = weights.iter().position(|&weight| weight == strongest).unwrap_or(0);
         weights[leader] = 0.0;
-        let travel = self.memories[2].fit().direction.get(leader).distance(course.directions.get(leader));
+        let travel = fits[2].direction.get(leader).distance(course.directions.get(leader));
         let seen = [
             1.0,
             travel.min(0.3),
-            scatter[leader].max(0.0),
+            fits[1].scatter[leader].max(0.0),
             weights.largest() / strongest,
             self.field.get(leader).length(),
         ];

@@ -148,7 +148,7 @@ impl Roster {
         }
     }
 
-    /// The track for a reported candidate: its own, or one lost near it just now, or a new one.
+    /// The track for a reported candidate: its own, or one lost near it, or a new one.
     fn index_for(&mut self, sighting: &Sighting) -> usize {
         let fitness = |track: &Option<Track>| {
             let Some(track) = track else { return 0.0 };
