@@ -41,6 +41,7 @@ menu!(ScalingChoice for Scaling {
     Sparta = "sparta" "SPARTA",
     Iem = "iem" "IEM",
     Stereo = "stereo" "Stereo pan",
+    Ambix = "ambix" "ambix_encoder",
 });
 menu!(OutputChoice for Output {
     Thru = "thru" "Thru",

@@ -65,6 +65,7 @@ pub fn output(name: String, quantity: Quantity, scaling: &Arc<AtomicUsize>) -> F
     let scaling = scaling.clone();
     let stretch = move || match (Scaling::from(ScalingChoice::from_index(scaling.load(Relaxed))), quantity) {
         (Scaling::Stereo, Quantity::Azimuth) => (100.0 / limit_deg, " % right"),
+        (Scaling::Ambix, Quantity::Azimuth) => (-1.0, "°"),
         (scaling, _) => (scaling.span_deg(quantity) / 2.0 / limit_deg, "°"),
     };
     let (rounded, stretch_back) = (formatters::v2s_f32_rounded(1), stretch.clone());

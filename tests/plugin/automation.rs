@@ -40,6 +40,16 @@ fn parameters_move_by_the_scaling_and_read_in_true_angles() {
 }
 
 #[test]
+fn the_ambix_scaling_runs_clockwise_and_still_reads_in_true_angles() {
+    let mut host = Host::offline(&[WRITE, ("Scaling", "ambix_encoder")]);
+    let (events, id) = (host.play(&hiss_from(Direction::LEFT, SECOND / 4)).events, host.id("Slot 1 Azimuth").get());
+    assert!(
+        events.iter().any(|event| matches!(event.1, Sent::Value(of, value) if of == id && (value - 0.25).abs() < 1e-3))
+    );
+    assert_eq!(host.text("Slot 1 Azimuth"), "90.0°");
+}
+
+#[test]
 fn automation_that_the_host_plays_back_is_not_fought() {
     let mut host = Host::offline(&[WRITE]);
     let (id, audio) = (host.id("Slot 1 Azimuth"), walk());

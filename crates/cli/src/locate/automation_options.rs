@@ -10,8 +10,8 @@ use ormia_export::SaveOptions;
 
 use crate::options::{choice, number_in};
 
-const SCALINGS: [(&str, Scaling); 3] =
-    [("sparta", Scaling::Sparta), ("iem", Scaling::Iem), ("stereo", Scaling::Stereo)];
+const SCALINGS: [(&str, Scaling); 4] =
+    [("sparta", Scaling::Sparta), ("iem", Scaling::Iem), ("stereo", Scaling::Stereo), ("ambix", Scaling::Ambix)];
 
 #[derive(Args, Debug)]
 #[group(id = "automation", multiple = true)]
