@@ -57,6 +57,19 @@ fn each_spot_finds_its_own_talker_with_its_delay_and_polarity() {
 }
 
 #[test]
+fn a_blip_connects_a_spot_for_a_second_and_a_found_spot_outlasts_ten_of_silence() {
+    let (sound, mut spots) = (voice(0, RATE, 4.0), vec![[0.0; 4]; 15 * SECOND]);
+    let mut main = panned(&sound, RATE, |_| Direction::LEFT);
+    main.resize(spots.len(), [0.0; 4]);
+    feed(&mut spots, 0, 0, &sound, 1.0);
+    feed(&mut spots, 1, SECOND, &noise(0, 100), 1.0);
+    let estimates = run(&main, &spots);
+    let connected = |spot: usize, steps: [usize; 3]| steps.map(|step| estimates[step].spots[spot].connected);
+    assert_eq!(connected(0, [300, 1_300, 1_410]), [true, true, false]);
+    assert_eq!(connected(1, [90, 150, 210]), [false, true, false]);
+}
+
+#[test]
 fn a_quiet_talkers_lone_spot_never_points_at_its_bleed() {
     for seed in 0..6 {
         let (mut main, mut spots) = (diffuse(seed, 8 * SECOND, 0.02), vec![[0.0; 4]; 8 * SECOND]);

@@ -22,7 +22,7 @@ pub struct Take {
     scaling: Scaling,
     anticipates: bool,
     slots: [Lane; SLOTS],
-    steps: u32,
+    last_step: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -74,9 +74,12 @@ impl Take {
         Self { start_s, scaling, anticipates, ..Self::default() }
     }
 
-    /// Steps must rise from call to call.
-    pub fn push(&mut self, step: u32, controls: &Controls) {
-        self.steps = step;
+    /// Leaves out a step that is not later than the last, as when the look-ahead has grown, and tells whether it was kept.
+    pub fn push(&mut self, step: u32, controls: &Controls) -> bool {
+        if self.last_step.is_some_and(|last| step <= last) {
+            return false;
+        }
+        self.last_step = Some(step);
         for (lane, control) in self.slots.iter_mut().zip(controls) {
             let Some(control) = control else { continue };
             let values = self.scaling.normalize(control).map(|value| (value * f32::from(u16::MAX)).round() as u16);
@@ -96,6 +99,7 @@ impl Take {
             }
             lane.settle(now);
         }
+        true
     }
 
     /// The slots that had a source.
@@ -104,7 +108,7 @@ impl Take {
     }
 
     pub fn end_s(&self) -> f64 {
-        self.time_s(self.steps)
+        self.time_s(self.last_step.unwrap_or(0))
     }
 
     pub(crate) fn entries(&self, slot: usize) -> impl Iterator<Item = Entry> {
@@ -129,6 +133,7 @@ fn tolerance(scaling: Scaling, quantity: Quantity) -> f32 {
 #[cfg(test)]
 pub(crate) mod tests {
     use ormia_core::{Direction, control::Control};
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
 
@@ -145,6 +150,19 @@ pub(crate) mod tests {
             take.push(step, &[control, None, None, None]);
         }
         take
+    }
+
+    #[test]
+    fn entries_rise_in_time_whatever_the_order_of_the_steps() {
+        for seed in 0..20 {
+            let (mut rng, mut take) = (StdRng::seed_from_u64(seed), Take::new(0.0, Scaling::Sparta, seed % 2 == 0));
+            for step in 0..500 {
+                let direction = Direction::from_degrees(rng.random_range(-180.0..180.0), 0.0);
+                let control = Control { direction, confidence: 1.0, track: Some(step / 40) };
+                take.push(step + rng.random_range(0..20), &[Some(control), None, None, None]);
+            }
+            assert!(take.entries(0).count() > 50 && take.entries(0).is_sorted_by(|a, b| a.step < b.step));
+        }
     }
 
     #[test]

@@ -24,7 +24,7 @@ use self::{
     main_frame::{MainFrame, UsualLevel},
 };
 use crate::{
-    Direction, Frame,
+    Direction, ESTIMATES_PER_SECOND, Frame,
     full::transform::{Bins, Transform},
     lanes::{Complex, Lanes, vectorized},
 };
@@ -36,6 +36,10 @@ const FIRST_BIN: usize = 3;
 const BINS: usize = 64;
 /// Frames kept of each signal.
 const HISTORY: usize = 32;
+/// A silent channel stays connected for this many steps: long enough for a gated microphone's pauses if its source
+/// has been found, and briefly if it may only have carried a stray sound.
+const FOUND_HOLD_STEPS: u32 = 10 * ESTIMATES_PER_SECOND;
+const STRAY_HOLD_STEPS: u32 = ESTIMATES_PER_SECOND;
 
 type Cells = Complex<BINS>;
 
@@ -52,7 +56,7 @@ pub struct Placement {
 /// What is known of one spot.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Spot {
-    /// Whether its channel has carried any signal.
+    /// Whether its channel has carried any signal in the last second, or the last ten once the spot has been found.
     pub connected: bool,
     /// Whether its own source sounds now.
     pub sounding: bool,
@@ -71,7 +75,10 @@ struct SpotState {
     activity: [f32; HISTORY],
     delay: DelayFinder,
     bearing: Bearing,
-    connected: bool,
+    has_had_signal: bool,
+    /// `None` while it is not connected.
+    silent_steps: Option<u32>,
+    was_found: bool,
 }
 
 pub(crate) struct SpotFinder {
@@ -94,7 +101,9 @@ impl SpotFinder {
             activity: [0.0; HISTORY],
             delay: DelayFinder::new(transform.bin_hz()),
             bearing: Bearing::default(),
-            connected: false,
+            has_had_signal: false,
+            silent_steps: None,
+            was_found: false,
         };
         Self {
             transform,
@@ -158,8 +167,10 @@ impl SpotFinder {
                 }
                 let scales = std::array::from_fn(|index| self.spots[index].gate.scale());
                 for (index, spot) in self.spots.iter_mut().enumerate() {
-                    spot.connected |= powers[index].sum() > gate::SILENCE;
-                    if spot.connected {
+                    if powers[index].sum() > gate::SILENCE {
+                        (spot.has_had_signal, spot.silent_steps) = (true, Some(0));
+                    }
+                    if spot.has_had_signal {
                         let gate = spot.gate.open(index, &powers, &scales);
                         spot.activity[frame % HISTORY] = gate.sum() / BINS as f32;
                         spot.cells[frame % HISTORY] = cells[index] * (gate / (powers[index] + 1e-20).sqrt());
@@ -176,10 +187,13 @@ impl SpotFinder {
             self.bearings.step(response);
         }
         std::array::from_fn(|index| {
-            let spot = &self.spots[index];
+            let spot = &mut self.spots[index];
             let placement = spot.delay.found().zip(self.bearings.direction(index));
+            spot.was_found = spot.silent_steps.is_some() && (spot.was_found || placement.is_some());
+            let hold_steps = if spot.was_found { FOUND_HOLD_STEPS } else { STRAY_HOLD_STEPS };
+            spot.silent_steps = spot.silent_steps.map(|steps| steps + 1).filter(|&steps| steps <= hold_steps);
             Spot {
-                connected: spot.connected,
+                connected: spot.silent_steps.is_some(),
                 sounding: spot.gate.is_sounding(),
                 placement: placement.map(|((delay_s, inverted), direction)| Placement {
                     direction,
