@@ -13,14 +13,18 @@ mod editor;
 mod params;
 mod routes;
 mod shared;
+#[cfg(test)]
+#[path = "../tests/support/mod.rs"]
+mod support;
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use nice_plug::prelude::*;
 
-use ormia_core::MAX_CHANNELS;
+use crate::{audio::AudioThread, params::OrmiaParams, shared::Shared};
 
-use crate::{adapter::EditRelay, audio::AudioThread, params::OrmiaParams, shared::Shared};
+/// The widest track that REAPER has. Channels beyond the seventh order only pass through.
+const MAX_CHANNELS: usize = 128;
 
 /// Every bus width, with first order as the default. The adapter adds the side chain.
 const LAYOUTS: [AudioIOLayout; MAX_CHANNELS] = {
@@ -49,7 +53,7 @@ struct Ormia {
 
 impl Default for Ormia {
     fn default() -> Self {
-        Self { shared: Arc::new(Shared::new(EditRelay::of_new_instance())), audio: None, executor: None }
+        Self { shared: adapter::take_new_instance().unwrap_or_default(), audio: None, executor: None }
     }
 }
 
@@ -64,7 +68,7 @@ impl Plugin for Ormia {
 
     type Editor = editor::PluginEditor;
     type SysExMessage = ();
-    /// The only task: to pass parameter edits to a VST3 host on its main thread.
+    /// The only task: to pass parameter edits to a VST3 host on its main thread, on Windows and macOS.
     type BackgroundTask = ();
 
     fn params(&self) -> Arc<dyn Params> {
@@ -82,7 +86,7 @@ impl Plugin for Ormia {
 
     fn editor(&mut self, executor: AsyncExecutor<Self>) -> Option<Self::Editor> {
         self.executor = Some(executor);
-        editor::create(self.shared.clone())
+        editor::PluginEditor::new(self.shared.clone())
     }
 
     fn activate(
@@ -96,7 +100,7 @@ impl Plugin for Ormia {
         let executor = self.executor.clone();
         let call_main_thread = move || executor.iter().for_each(|executor| executor.execute_gui(()));
         let audio = AudioThread::new(self.shared.clone(), config, channels, call_main_thread);
-        context.set_latency_samples(audio.latency() as u32);
+        self.shared.announce_latency(audio.latency(), |samples| context.set_latency_samples(samples));
         self.audio = Some(audio);
         true
     }

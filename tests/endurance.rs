@@ -12,7 +12,7 @@ fn twenty_four_hours_show_no_drift_and_no_growth() {
     let mut minute = panned(&voice(0, RATE, 10.0), RATE, |time_s| Direction::from_degrees(30.0 * time_s, 10.0));
     minute.resize(60 * SECOND, [0.0; 4]);
     let (minute, mut host) = (planar(&minute), Host::offline(&[("MIDI Send", "On"), ("Look-ahead", "30")]));
-    host.blocks = vec![4_096, 1_000];
+    host.pacing.blocks = vec![4_096, 1_000];
     let mut play = || host.play_ports(minute.clone(), Vec::new());
     let (_, reference) = (play(), play());
     (0..10).for_each(|_| drop(play()));

@@ -9,9 +9,7 @@ use ormia::{
 };
 use ormia_core::{Direction, Frame};
 
-use crate::support::{Host, RATE, SECOND, planar, resident_mb};
-
-const MIDI: (&str, &str) = ("MIDI Send", "On");
+use crate::support::{Host, MIDI, RATE, SECOND, planar, resident_mb};
 
 pub fn memory(scene: &[Frame]) {
     const INSTANCES: usize = 16;
@@ -41,7 +39,7 @@ pub fn callback(scene: &[Frame]) {
         if channels == 2 {
             host.select_ports("Stereo");
         }
-        (host.blocks, host.stays_awake) = (vec![BLOCK], stays_awake);
+        (host.pacing.blocks, host.pacing.stays_awake) = (vec![BLOCK], stays_awake);
         let mut durations = host.play_ports(bus[..channels].to_vec(), Vec::new()).durations;
         durations.sort();
         let [median, slow] =
@@ -66,7 +64,7 @@ pub fn reaction(speech: Option<&Path>) -> Result<()> {
     ensure!(!sounds.is_empty(), "there is no mono speech in the folder");
     let mut host = Host::in_real_time(&[MIDI]);
     host.activate(rate);
-    host.blocks = vec![256 * rate as usize / SECOND];
+    host.pacing.blocks = vec![256 * rate as usize / SECOND];
     let (mut audio, mut onsets) = (Vec::new(), Vec::new());
     for (index, sound) in sounds.iter().take(40).enumerate() {
         let peak = sound.iter().fold(0f32, |peak, sample| peak.max(sample.abs()));
@@ -80,7 +78,7 @@ pub fn reaction(speech: Option<&Path>) -> Result<()> {
     let delay_ms = |&(onset, truth): &(usize, Direction)| {
         let arrival = directions.iter().find(|(sample, found)| *sample >= onset && found.angle_deg(truth) < 10.0);
         // An event leaves with the end of its block.
-        let left_at = arrival.map(|(sample, _)| (sample + 1).next_multiple_of(host.blocks[0]));
+        let left_at = arrival.map(|(sample, _)| (sample + 1).next_multiple_of(host.pacing.blocks[0]));
         left_at.map_or(f64::INFINITY, |left_at| (left_at - onset) as f64 * 1e3 / f64::from(rate))
     };
     let mut delays_ms = Vec::from_iter(onsets.iter().map(delay_ms));

@@ -5,15 +5,17 @@ use std::{
     ptr,
     sync::{
         Arc, LazyLock,
-        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering::Relaxed},
     },
 };
 
 use clap_sys::{
     entry::clap_plugin_entry,
-    events::*,
-    ext::gui::CLAP_EXT_GUI,
+    events::{clap_input_events, clap_output_events},
+    ext::gui::{CLAP_EXT_GUI, clap_host_gui},
+    ext::params::{CLAP_EXT_PARAMS, clap_host_params, clap_plugin_params},
     ext::render::{CLAP_EXT_RENDER, CLAP_RENDER_OFFLINE, clap_plugin_render, clap_plugin_render_mode},
+    ext::state::{CLAP_EXT_STATE, clap_host_state},
     factory::plugin_factory::{CLAP_PLUGIN_FACTORY_ID, clap_plugin_factory},
     host::clap_host,
     plugin::{clap_plugin, clap_plugin_descriptor},
@@ -26,8 +28,8 @@ use nice_plug::wrapper::{
 };
 use ormia_core::SPOTS;
 
-use super::{Call, Edit, clap_ports, output_id};
-use crate::Ormia;
+use super::{Call, clap_gestures::Gestures, clap_ports, side_chain::SideChain, with_new_instance};
+use crate::{Ormia, audio::Announced, shared::Shared};
 
 #[unsafe(no_mangle)]
 #[allow(non_upper_case_globals)]
@@ -53,7 +55,13 @@ pub struct Instance {
     outer: clap_plugin,
     inner: clap_plugin,
     host: *const clap_host,
+    params: clap_plugin_params,
+    inner_flush: Option<unsafe extern "C" fn(*const clap_plugin, *const clap_input_events, *const clap_output_events)>,
+    /// Whether the host is yet to hear that the project has changed.
+    has_changed: Arc<AtomicBool>,
     is_offline: AtomicBool,
+    side_chain: SideChain,
+    gestures: Gestures,
     /// The width of the side chain, or 0 for none.
     pub spots: AtomicU32,
 }
@@ -65,6 +73,14 @@ impl Instance {
     pub unsafe fn of<'a>(plugin: *const clap_plugin) -> &'a Self {
         // SAFETY: `outer` is the first field.
         unsafe { &*plugin.cast() }
+    }
+
+    /// # Safety
+    ///
+    /// The host's side of the extension `id` has the type `T`.
+    unsafe fn host_extension<T>(&self, id: &CStr) -> Option<&T> {
+        // SAFETY: the host outlives the plugin.
+        unsafe { (*self.host).get_extension?(self.host, id.as_ptr()).cast::<T>().as_ref() }
     }
 
     /// The framework's own extension, or null.
@@ -84,7 +100,7 @@ extern "C" fn deinit() {}
 /// # Safety
 ///
 /// `text` is null or a C string that lasts for `'a`.
-unsafe fn c_text<'a>(text: *const c_char) -> &'a CStr {
+pub unsafe fn c_text<'a>(text: *const c_char) -> &'a CStr {
     // SAFETY: as the caller vouches.
     if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } }
 }
@@ -111,17 +127,47 @@ unsafe extern "C" fn create(
     if unsafe { c_text(id) } != DESCRIPTOR.clap_id() {
         return ptr::null();
     }
+    let (shared, has_changed) = (Arc::<Shared>::default(), Arc::<AtomicBool>::default());
+    let (changed, any_thread_host) = (has_changed.clone(), AtomicPtr::new(host.cast_mut()));
+    shared.mark_changed.get_or_init(|| {
+        Box::new(move || {
+            changed.store(true, Relaxed);
+            let host = any_thread_host.load(Relaxed);
+            // SAFETY: the host outlives the plugin, and takes this request from any thread.
+            unsafe { (*host).request_callback.inspect(|request| request(host)) };
+        })
+    });
     // SAFETY: `host` outlives the plugin. The framework's `destroy` takes back the reference that is leaked here.
-    let inner = unsafe { *(*Arc::into_raw(Wrapper::<Ormia>::new(host))).clap_plugin.as_ptr() };
+    let inner =
+        unsafe { *(*Arc::into_raw(with_new_instance(&shared, || Wrapper::<Ormia>::new(host)))).clap_plugin.as_ptr() };
+    // SAFETY: the framework always has this extension.
+    let Some(params) =
+        inner.get_extension.map(|get| unsafe { *get(&inner, CLAP_EXT_PARAMS.as_ptr()).cast::<clap_plugin_params>() })
+    else {
+        return ptr::null();
+    };
     let outer = clap_plugin {
         destroy: Some(destroy),
+        activate: Some(activate),
         deactivate: Some(deactivate),
         process: Some(process),
         get_extension: Some(get_extension),
+        on_main_thread: Some(on_main_thread),
         ..inner
     };
-    Box::into_raw(Box::new(Instance { outer, inner, host, is_offline: false.into(), spots: (SPOTS as u32).into() }))
-        .cast()
+    let instance = Instance {
+        outer,
+        inner,
+        host,
+        params: clap_plugin_params { flush: Some(flush), ..params },
+        inner_flush: params.flush,
+        has_changed,
+        is_offline: false.into(),
+        spots: (SPOTS as u32).into(),
+        side_chain: SideChain::default(),
+        gestures: Gestures::default(),
+    };
+    Box::into_raw(Box::new(instance)).cast()
 }
 
 unsafe extern "C" fn destroy(plugin: *const clap_plugin) {
@@ -132,25 +178,53 @@ unsafe extern "C" fn destroy(plugin: *const clap_plugin) {
     }
 }
 
-/// A change of latency that is still queued afterwards would be announced at a time when CLAP forbids that.
-unsafe extern "C" fn deactivate(plugin: *const clap_plugin) {
-    // SAFETY: hosts pass their plugin, on the main thread, where both of these belong.
+unsafe extern "C" fn activate(plugin: *const clap_plugin, sample_rate: f64, min_block: u32, max_block: u32) -> bool {
+    // SAFETY: hosts pass their plugin.
     unsafe {
-        let inner = &Instance::of(plugin).inner;
-        [inner.on_main_thread, inner.deactivate].into_iter().flatten().for_each(|call| call(inner));
+        let Instance { inner, side_chain, .. } = Instance::of(plugin);
+        side_chain.reserve(max_block as usize);
+        inner.activate.is_some_and(|activate| activate(inner, sample_rate, min_block, max_block))
+    }
+}
+
+unsafe extern "C" fn deactivate(plugin: *const clap_plugin) {
+    // SAFETY: hosts pass their plugin, on the main thread, where all of these belong.
+    unsafe {
+        let instance = Instance::of(plugin);
+        // A change of latency that is still queued afterwards would be announced at a time when CLAP forbids that.
+        on_main_thread(plugin);
+        instance.inner.deactivate.inspect(|deactivate| deactivate(&instance.inner));
+        if instance.gestures.abandon() {
+            let request_flush =
+                instance.host_extension::<clap_host_params>(CLAP_EXT_PARAMS).and_then(|params| params.request_flush);
+            request_flush.inspect(|request| request(instance.host));
+        }
+    }
+}
+
+unsafe extern "C" fn on_main_thread(plugin: *const clap_plugin) {
+    // SAFETY: hosts pass their plugin, on the main thread.
+    unsafe {
+        let instance = Instance::of(plugin);
+        instance.inner.on_main_thread.inspect(|call| call(&instance.inner));
+        if instance.has_changed.swap(false, Relaxed) {
+            let mark_dirty =
+                instance.host_extension::<clap_host_state>(CLAP_EXT_STATE).and_then(|state| state.mark_dirty);
+            mark_dirty.inspect(|mark| mark(instance.host));
+        }
     }
 }
 
 unsafe extern "C" fn get_extension(plugin: *const clap_plugin, id: *const c_char) -> *const c_void {
     // SAFETY: hosts pass their plugin and a C string.
     let (instance, id) = unsafe { (Instance::of(plugin), c_text(id)) };
-    // SAFETY: the host outlives the plugin.
-    let host_has = |id: &CStr| unsafe {
-        (*instance.host).get_extension.is_some_and(|get| !get(instance.host, id.as_ptr()).is_null())
-    };
     // The framework panics if a host opens the editor without offering its own side of this extension.
-    if id == CLAP_EXT_GUI && !host_has(id) {
+    // SAFETY: the host's side has this type.
+    if id == CLAP_EXT_GUI && unsafe { instance.host_extension::<clap_host_gui>(id) }.is_none() {
         return ptr::null();
+    }
+    if id == CLAP_EXT_PARAMS {
+        return ptr::from_ref(&instance.params).cast();
     }
     let render = (id == CLAP_EXT_RENDER).then(|| ptr::from_ref(&RENDER).cast());
     render.or_else(|| clap_ports::extension(id)).unwrap_or_else(|| instance.inner_extension(id))
@@ -171,47 +245,30 @@ unsafe extern "C" fn process(plugin: *const clap_plugin, process: *const clap_pr
     // SAFETY: hosts pass their plugin, and buffers and queues that are valid during the call. Ports are counted first.
     unsafe {
         let (instance, data) = (Instance::of(plugin), &*process);
+        // The editor's edits come at the start of the block, so they go out before anything later.
+        flush(plugin, ptr::null(), data.out_events);
         let side_chain =
             (data.audio_inputs_count > 1 && !data.audio_inputs.is_null()).then(|| &*data.audio_inputs.add(1));
         let channels =
             side_chain.map_or((ptr::null(), 0), |port| (port.data32.cast_const(), port.channel_count as usize));
-        let edit = |output, edit, sample| push_edit(data.out_events, output_id(output), edit, sample as u32);
-        let call = Call::new(instance.is_offline.load(Relaxed), channels, data.frames_count as usize, &edit);
-        call.around(|| instance.inner.process.map_or(0, |inner| inner(&instance.inner, process)))
+        let edit = |output, edit, sample| instance.gestures.push(data.out_events, output, edit, sample as u32);
+        let announced = if instance.is_offline.load(Relaxed) { Announced::Render } else { Announced::Nothing };
+        instance.side_chain.with_copy(channels, data.frames_count as usize, |spots| {
+            Call::new(announced, spots, &edit)
+                .around(|| instance.inner.process.map_or(0, |inner| inner(&instance.inner, process)))
+        })
     }
 }
 
-/// # Safety
-///
-/// `queue` is null or the host's output queue for the current call.
-unsafe fn push_edit(queue: *const clap_output_events, param_id: u32, edit: Edit, time: u32) {
-    // SAFETY: as the caller vouches.
-    let Some(push) = (unsafe { queue.as_ref() }).and_then(|queue| queue.try_push) else { return };
-    let header = |size: usize, type_| clap_event_header {
-        size: size as u32,
-        time,
-        space_id: CLAP_CORE_EVENT_SPACE_ID,
-        type_,
-        flags: CLAP_EVENT_IS_LIVE,
-    };
-    let gesture =
-        |type_| clap_event_param_gesture { header: header(size_of::<clap_event_param_gesture>(), type_), param_id };
-    let value = |value: f32| clap_event_param_value {
-        header: header(size_of::<clap_event_param_value>(), CLAP_EVENT_PARAM_VALUE),
-        param_id,
-        cookie: ptr::null_mut(),
-        note_id: -1,
-        port_index: -1,
-        channel: -1,
-        key: -1,
-        value: value.into(),
-    };
-    // SAFETY: each event starts with its header, and the host copies it.
+unsafe extern "C" fn flush(
+    plugin: *const clap_plugin,
+    input: *const clap_input_events,
+    output: *const clap_output_events,
+) {
+    // SAFETY: hosts pass their plugin, and queues that are null or valid during the call.
     unsafe {
-        match edit {
-            Edit::Begin => push(queue, ptr::from_ref(&gesture(CLAP_EVENT_PARAM_GESTURE_BEGIN)).cast()),
-            Edit::Set(to) => push(queue, ptr::from_ref(&value(to)).cast()),
-            Edit::End => push(queue, ptr::from_ref(&gesture(CLAP_EVENT_PARAM_GESTURE_END)).cast()),
-        };
+        let instance = Instance::of(plugin);
+        instance.gestures.end_abandoned(output);
+        instance.inner_flush.inspect(|flush| flush(plugin, input, output));
     }
 }

@@ -1,4 +1,4 @@
-//! CLAP's audio ports: an ambisonic main port of any order, and a side chain of any width or none.
+//! CLAP's audio ports: a main port of any width, ambisonic where that is a whole order, and a side chain of any width or none.
 
 use std::{
     ffi::{CStr, c_char, c_void},
@@ -7,16 +7,18 @@ use std::{
 };
 
 use clap_sys::{
-    ext::{ambisonic::*, audio_ports::*, audio_ports_config::*},
+    ext::{ambisonic::*, audio_ports::*, audio_ports_config::*, configurable_audio_ports::*},
     id::{CLAP_INVALID_ID, clap_id},
     plugin::clap_plugin,
 };
 use nice_plug::prelude::NonZeroU32;
 
-use super::{SIDE_CHAIN_NAME, clap::Instance};
-use crate::LAYOUTS;
+use super::{
+    ORDERS, SIDE_CHAIN_NAME,
+    clap::{Instance, c_text},
+};
+use crate::{LAYOUTS, MAX_CHANNELS};
 
-const ORDERS: u32 = 7;
 const SIDE_CHAINS: [u32; 5] = [4, 3, 2, 1, 0];
 /// Stereo and mono are offered last, so that a narrow track gets a message and not a failure to load.
 const CONFIGS: u32 = ORDERS * SIDE_CHAINS.len() as u32 + 2;
@@ -25,11 +27,17 @@ const SIDE_CHAIN_ID: clap_id = 2;
 static PORTS: clap_plugin_audio_ports = clap_plugin_audio_ports { count: Some(port_count), get: Some(get_port) };
 static PORTS_CONFIG: clap_plugin_audio_ports_config =
     clap_plugin_audio_ports_config { count: Some(config_count), get: Some(get_config), select: Some(select_config) };
+static CONFIGURABLE: clap_plugin_configurable_audio_ports = clap_plugin_configurable_audio_ports {
+    can_apply_configuration: Some(can_apply_requests),
+    apply_configuration: Some(apply_requests),
+};
 static AMBISONIC: clap_plugin_ambisonic =
     clap_plugin_ambisonic { is_config_supported: Some(is_ambix), get_config: Some(get_convention) };
 
 pub fn extension(id: &CStr) -> Option<*const c_void> {
-    let known: [(&CStr, *const c_void); 4] = [
+    let known: [(&CStr, *const c_void); 6] = [
+        (CLAP_EXT_CONFIGURABLE_AUDIO_PORTS, ptr::from_ref(&CONFIGURABLE).cast()),
+        (CLAP_EXT_CONFIGURABLE_AUDIO_PORTS_COMPAT, ptr::from_ref(&CONFIGURABLE).cast()),
         (CLAP_EXT_AUDIO_PORTS, ptr::from_ref(&PORTS).cast()),
         (CLAP_EXT_AUDIO_PORTS_CONFIG, ptr::from_ref(&PORTS_CONFIG).cast()),
         (CLAP_EXT_AMBISONIC, ptr::from_ref(&AMBISONIC).cast()),
@@ -48,7 +56,7 @@ fn port_type(channels: u32, is_main: bool) -> *const c_char {
     match channels {
         1 => CLAP_PORT_MONO.as_ptr(),
         2 => CLAP_PORT_STEREO.as_ptr(),
-        _ if is_main => CLAP_PORT_AMBISONIC.as_ptr(),
+        _ if is_main && channels.isqrt().pow(2) == channels => CLAP_PORT_AMBISONIC.as_ptr(),
         _ => ptr::null(),
     }
 }
@@ -114,9 +122,68 @@ unsafe extern "C" fn get_config(_: *const clap_plugin, index: u32, config: *mut 
 }
 
 unsafe extern "C" fn select_config(plugin: *const clap_plugin, id: clap_id) -> bool {
-    let Some((channels, spots)) = widths(id) else { return false };
+    // SAFETY: hosts pass their plugin.
+    widths(id).is_some_and(|widths| unsafe { set_widths(plugin, widths) })
+}
+
+/// The widths of the main port and of the side chain after `requests`, if they can be met.
+///
+/// # Safety
+///
+/// The arguments are the host's.
+unsafe fn requested_widths(
+    plugin: *const clap_plugin,
+    requests: *const clap_audio_port_configuration_request,
+    count: u32,
+) -> Option<(u32, u32)> {
+    // SAFETY: hosts pass their plugin, and `count` requests, each with the details that its type names.
+    unsafe {
+        let (mut main, mut spots) = (None, Instance::of(plugin).spots.load(Relaxed));
+        for request in ptr::slice_from_raw_parts(requests, count as usize).as_ref().unwrap_or_default() {
+            let (kind, width) = (c_text(request.port_type), request.channel_count);
+            let is_our_kind = kind.is_empty()
+                || (kind, width) == (CLAP_PORT_MONO, 1)
+                || (kind, width) == (CLAP_PORT_STEREO, 2)
+                || (kind == CLAP_PORT_AMBISONIC
+                    && request.port_index == 0
+                    && (request.port_details.is_null() || is_ambix(plugin, request.port_details.cast())));
+            match (request.is_input, request.port_index) {
+                _ if !is_our_kind || width as usize > MAX_CHANNELS => return None,
+                // The input and the output are always alike.
+                (_, 0) if width > 0 && main.is_none_or(|other| other == width) => main = Some(width),
+                (true, 1) => spots = width,
+                _ => return None,
+            }
+        }
+        let mut info: clap_audio_port_info = std::mem::zeroed();
+        get_port(plugin, 0, true, &mut info).then(|| (main.unwrap_or(info.channel_count), spots))
+    }
+}
+
+unsafe extern "C" fn can_apply_requests(
+    plugin: *const clap_plugin,
+    requests: *const clap_audio_port_configuration_request,
+    count: u32,
+) -> bool {
+    // SAFETY: the host's arguments are passed on.
+    unsafe { requested_widths(plugin, requests, count) }.is_some()
+}
+
+unsafe extern "C" fn apply_requests(
+    plugin: *const clap_plugin,
+    requests: *const clap_audio_port_configuration_request,
+    count: u32,
+) -> bool {
+    // SAFETY: the host's arguments are passed on.
+    unsafe { requested_widths(plugin, requests, count).is_some_and(|widths| set_widths(plugin, widths)) }
+}
+
+/// # Safety
+///
+/// `plugin` is the host's.
+unsafe fn set_widths(plugin: *const clap_plugin, (channels, spots): (u32, u32)) -> bool {
     let layout = LAYOUTS.iter().position(|layout| layout.main_input_channels == NonZeroU32::new(channels));
-    // SAFETY: hosts pass their plugin. The framework has this extension, and numbers its layouts in order.
+    // SAFETY: as the caller vouches. The framework has this extension, and numbers its layouts in order.
     unsafe {
         let instance = Instance::of(plugin);
         instance.spots.store(spots, Relaxed);

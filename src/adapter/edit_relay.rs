@@ -1,7 +1,7 @@
-//! VST3 hosts record automation only from edits made on their main thread. This carries them there.
+//! VST3 hosts take edits and notices only on their main thread. This carries them there.
 
 use std::{
-    cell::RefCell,
+    collections::VecDeque,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicU32, Ordering::*},
@@ -9,34 +9,40 @@ use std::{
     thread::{self, ThreadId},
 };
 
-use nice_plug::prelude::AtomicF32;
+use nice_plug::prelude::{AtomicF32, ParamPtr};
 use vst3::{
     Class, ComPtr, ComRef, ComWrapper,
     Steinberg::{
         FUnknown,
         Linux::{IRunLoop, IRunLoopTrait, ITimerHandler, ITimerHandlerTrait},
-        Vst::{IComponentHandler, IComponentHandlerTrait},
+        Vst::{
+            IComponentHandler, IComponentHandler2, IComponentHandler2Trait, IComponentHandlerTrait, ParamID,
+            RestartFlags_,
+        },
         kResultOk,
     },
 };
 
-use super::{Edit, OUTPUTS, output_id};
-use crate::shared::lock;
+use super::{ECHOES, Edit, OUTPUTS, output_id, vst3_params::ParamTable};
+use crate::{params::OrmiaParams, shared::lock};
 
-const TIMER_MS: u64 = 15;
-
-thread_local! {
-    static FOR_NEW_INSTANCE: RefCell<Option<Arc<EditRelay>>> = const { RefCell::new(None) };
-}
+const TIMER_MS: u64 = 10;
 
 pub struct EditRelay {
+    pub(super) table: ParamTable,
     main_thread: ThreadId,
     /// From the audio thread. A gesture's number is odd while it lasts.
     gestures: [AtomicU32; OUTPUTS],
     values: [AtomicF32; OUTPUTS],
+    /// The latest values that the host was given, as rings.
+    given: [[AtomicF32; ECHOES]; OUTPUTS],
+    /// The audio's latency, and what the host knows of it.
+    latency: AtomicU32,
+    told_latency: AtomicU32,
+    is_dirty: AtomicBool,
     has_news: AtomicBool,
     has_timer: AtomicBool,
-    /// Used on the main thread only.
+    /// Never locked across a call to the host, which may call back.
     host: Mutex<Host>,
 }
 
@@ -46,25 +52,27 @@ struct Host {
     timer: Option<(ComPtr<IRunLoop>, ComPtr<ITimerHandler>)>,
     /// The gesture and the value that the host was last told of.
     told: [(u32, f32); OUTPUTS],
+    given: [usize; OUTPUTS],
+    /// From the editor, which under X11 has a thread of its own.
+    edits: VecDeque<(ParamID, Edit)>,
 }
 
 impl EditRelay {
-    /// Makes a relay on the main thread, for the plugin that `create` builds.
-    pub(super) fn around<T>(create: impl FnOnce() -> T) -> (Arc<Self>, T) {
-        let relay = Arc::new(Self {
+    /// On the main thread.
+    pub(super) fn new(params: Arc<OrmiaParams>) -> Self {
+        Self {
+            table: ParamTable::new(params),
             main_thread: thread::current().id(),
             gestures: Default::default(),
             values: Default::default(),
+            given: std::array::from_fn(|_| std::array::from_fn(|_| f32::NAN.into())),
+            latency: AtomicU32::new(0),
+            told_latency: AtomicU32::new(0),
+            is_dirty: AtomicBool::new(false),
             has_news: AtomicBool::new(false),
             has_timer: AtomicBool::new(false),
             host: Mutex::default(),
-        });
-        FOR_NEW_INSTANCE.set(Some(relay.clone()));
-        (relay, create())
-    }
-
-    pub fn of_new_instance() -> Option<Arc<Self>> {
-        FOR_NEW_INSTANCE.take()
+        }
     }
 
     /// Whether edits reach the host while the editor is closed. On Linux that takes a timer from the host.
@@ -72,51 +80,113 @@ impl EditRelay {
         !cfg!(target_os = "linux") || self.has_timer.load(Relaxed)
     }
 
-    /// Wait-free, for the audio thread.
-    pub fn note(&self, output: usize, edit: Edit) {
-        let gesture = self.gestures[output].load(Relaxed);
-        match edit {
-            Edit::Begin => {}
-            Edit::Set(value) => {
-                self.values[output].store(value, Relaxed);
-                self.gestures[output].store(gesture | 1, Release);
-            }
-            Edit::End => self.gestures[output].store(gesture.wrapping_add(gesture & 1), Release),
-        }
+    /// This and the next four are wait-free, for the audio thread.
+    pub fn begin_output(&self, output: usize, value: f32) {
+        self.values[output].store(value, Relaxed);
+        self.gestures[output].fetch_or(1, Release);
         self.has_news.store(true, Release);
     }
 
-    /// Whether the worker should have the main thread call [`Self::flush`].
-    pub fn take_call_request(&self) -> bool {
-        !self.has_timer.load(Relaxed) && self.has_news.swap(false, Acquire)
+    pub fn move_output(&self, output: usize, value: f32) {
+        self.values[output].store(value, Relaxed);
+        self.has_news.fetch_or(self.gestures[output].load(Relaxed) % 2 == 1, Release);
     }
 
-    /// Does nothing off the main thread, where the framework runs it on Linux while the editor is closed.
+    pub fn end_output(&self, output: usize) {
+        let gesture = self.gestures[output].load(Relaxed);
+        self.gestures[output].store(gesture.wrapping_add(gesture % 2), Release);
+        self.has_news.fetch_or(gesture % 2 == 1, Release);
+    }
+
+    /// These go by the clock, so the audio thread may not have come to them yet when the host hands them back.
+    pub fn given_values(&self, output: usize) -> impl Iterator<Item = f32> {
+        self.given[output].iter().map(|value| value.load(Acquire))
+    }
+
+    pub fn set_latency(&self, samples: u32) {
+        self.latency.store(samples, Relaxed);
+        self.has_news.store(true, Release);
+    }
+
+    /// For a host that has asked before activating, and so needs no notice.
+    pub(super) fn set_known_latency(&self, samples: u32) {
+        [&self.latency, &self.told_latency].iter().for_each(|latency| latency.store(samples, Relaxed));
+    }
+
+    pub fn edit(&self, param: ParamPtr, edit: Edit) {
+        lock(&self.host).edits.extend(self.table.edited(param).map(|id| (id, edit)));
+        self.has_news.store(true, Release);
+    }
+
+    pub(super) fn mark_dirty(&self) {
+        self.is_dirty.store(true, Relaxed);
+        self.has_news.store(true, Release);
+    }
+
+    pub fn has_news(&self) -> bool {
+        self.has_news.load(Acquire)
+    }
+
+    /// For the worker. `call` asks the framework for a [`Self::flush`] on the main thread, which it can give
+    /// everywhere but on Linux.
+    pub fn wake_main_thread(&self, call: impl Fn()) {
+        if !cfg!(target_os = "linux") {
+            if self.has_news.swap(false, Acquire) {
+                call();
+            }
+        } else if !self.has_timer.load(Relaxed) {
+            // Edits can wait for the editor. Tracks that play out of step cannot.
+            self.tell_latency();
+        }
+    }
+
+    /// Does nothing off the main thread.
     pub fn flush(&self) {
-        // A host may call back into the plugin from an edit, so the lock is not held across one.
-        let Some(handler) = lock(&self.host).handler.clone().filter(|_| thread::current().id() == self.main_thread)
-        else {
-            return;
+        let Some(handler) = self.handler().filter(|_| thread::current().id() == self.main_thread) else { return };
+        self.has_news.swap(false, Acquire);
+        let send = |id: ParamID, edit: Edit| {
+            // SAFETY: the handler is alive while it is referenced, and this is the main thread.
+            unsafe {
+                match edit {
+                    Edit::Begin => handler.beginEdit(id),
+                    Edit::Set(value) => handler.performEdit(id, value.into()),
+                    Edit::End => handler.endEdit(id),
+                };
+            }
         };
+        std::iter::from_fn(|| lock(&self.host).edits.pop_front()).for_each(|(id, edit)| send(id, edit));
         for output in 0..OUTPUTS {
-            let (gesture, value, id) =
-                (self.gestures[output].load(Acquire), self.values[output].load(Relaxed), output_id(output));
+            let (gesture, value) = (self.gestures[output].load(Acquire), self.values[output].load(Relaxed));
             let (told_gesture, told_value) = std::mem::replace(&mut lock(&self.host).told[output], (gesture, value));
             let [was_held, is_held] = [told_gesture, gesture].map(|gesture| gesture % 2 == 1);
             let is_new = gesture != told_gesture;
-            // SAFETY: the handler is alive while it is referenced, and this is the main thread.
-            unsafe {
-                if was_held && is_new {
-                    handler.endEdit(id);
-                }
-                if is_held && is_new {
-                    handler.beginEdit(id);
-                }
-                if is_held && (is_new || value != told_value) {
-                    handler.performEdit(id, value.into());
-                }
+            let is_moved = is_held && (is_new || value != told_value);
+            if is_moved {
+                let newest = &mut lock(&self.host).given[output];
+                *newest = (*newest + 1) % ECHOES;
+                self.given[output][*newest].store(value, Release);
             }
+            let edits =
+                [(was_held && is_new, Edit::End), (is_held && is_new, Edit::Begin), (is_moved, Edit::Set(value))];
+            edits.into_iter().filter(|(is_due, _)| *is_due).for_each(|(_, edit)| send(output_id(output), edit));
         }
+        if self.is_dirty.swap(false, Relaxed) {
+            // SAFETY: as above.
+            handler.cast::<IComponentHandler2>().map(|handler| unsafe { handler.setDirty(1) });
+        }
+        self.tell_latency();
+    }
+
+    fn tell_latency(&self) {
+        let latency = self.latency.load(Relaxed);
+        if self.told_latency.swap(latency, Relaxed) != latency {
+            // SAFETY: the handler is alive while it is referenced.
+            self.handler().map(|handler| unsafe { handler.restartComponent(RestartFlags_::kLatencyChanged) });
+        }
+    }
+
+    pub(super) fn handler(&self) -> Option<ComPtr<IComponentHandler>> {
+        lock(&self.host).handler.clone()
     }
 
     pub(super) fn set_handler(&self, handler: Option<ComPtr<IComponentHandler>>) {
@@ -155,7 +225,7 @@ impl Class for Timer {
 
 impl ITimerHandlerTrait for Timer {
     unsafe fn onTimer(&self) {
-        if self.0.has_news.swap(false, Acquire) {
+        if self.0.has_news() {
             self.0.flush();
         }
     }

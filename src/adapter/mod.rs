@@ -1,26 +1,38 @@
 //! Entry points that wrap nice-plug 0.4.2's own, to add what it lacks:
 //!
 //! - buses declared as ambisonic, at any width;
-//! - a side chain that may be narrow or absent, which the framework never sees;
+//! - a side chain of any width or none, which the framework never sees;
 //! - the render mode of each block;
-//! - parameter output while the editor is closed.
+//! - parameter output while the editor is closed;
+//! - under VST3, parameters, state and latency without the framework's task queue. Posting to it takes locks on the
+//!   audio thread, and on Linux a task that outlives its instance ends a thread that all instances share, and then
+//!   the host.
 //!
 //! Each call is passed on to the framework unless it concerns one of these.
 
 mod clap;
+mod clap_gestures;
 mod clap_ports;
 mod edit_relay;
-mod vst3;
+mod side_chain;
+pub mod vst3;
 mod vst3_factory;
+mod vst3_params;
+mod vst3_replicas;
 
-use std::{cell::Cell, ptr};
+use std::{cell::Cell, ptr, sync::Arc};
 
 pub use edit_relay::EditRelay;
 use ormia_core::{SPOTS, control::SLOTS};
 
+use crate::{audio::Announced, shared::Shared};
+
 /// The parameters that the plugin writes: azimuth and elevation for each slot in turn.
 pub const OUTPUTS: usize = 2 * SLOTS;
+/// A host may hand an output's value back after this many later ones.
+pub const ECHOES: usize = 64;
 const SIDE_CHAIN_NAME: &str = "Spots";
+const ORDERS: u32 = 7;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Edit {
@@ -31,9 +43,8 @@ pub enum Edit {
 
 /// What the host's current `process` call carries beyond what the framework passes on.
 struct Call<'a> {
-    is_offline: bool,
-    spots: [&'a [f32]; SPOTS],
-    spot_count: usize,
+    announced: Announced,
+    spots: &'a [&'a [f32]],
     /// Takes an output's index, an edit and its sample.
     edit: &'a dyn Fn(usize, Edit, usize),
     /// The framework may split a call into blocks. This counts their samples.
@@ -42,30 +53,22 @@ struct Call<'a> {
 
 thread_local! {
     static CALL: Cell<*const Call<'static>> = const { Cell::new(ptr::null()) };
+    static NEW_INSTANCE: Cell<Option<Arc<Shared>>> = const { Cell::new(None) };
+}
+
+/// Gives `shared` to the plugin that the framework builds in `create`, which takes no arguments.
+fn with_new_instance<T>(shared: &Arc<Shared>, create: impl FnOnce() -> T) -> T {
+    NEW_INSTANCE.set(Some(shared.clone()));
+    create()
+}
+
+pub fn take_new_instance() -> Option<Arc<Shared>> {
+    NEW_INSTANCE.take()
 }
 
 impl<'a> Call<'a> {
-    /// # Safety
-    ///
-    /// `channels` is null or holds `channel_count` pointers, each null or to `samples` values that last for `'a`.
-    unsafe fn new(
-        is_offline: bool,
-        (channels, channel_count): (*const *mut f32, usize),
-        samples: usize,
-        edit: &'a dyn Fn(usize, Edit, usize),
-    ) -> Self {
-        let mut call = Self { is_offline, spots: [&[]; SPOTS], spot_count: 0, edit, done: Cell::new(0) };
-        while !channels.is_null() && call.spot_count < channel_count.min(SPOTS) {
-            // SAFETY: the index is below `channel_count`.
-            let channel = unsafe { *channels.add(call.spot_count) };
-            if channel.is_null() {
-                break;
-            }
-            // SAFETY: the caller vouches for `samples` values.
-            call.spots[call.spot_count] = unsafe { std::slice::from_raw_parts(channel, samples) };
-            call.spot_count += 1;
-        }
-        call
+    fn new(announced: Announced, spots: &'a [&'a [f32]], edit: &'a dyn Fn(usize, Edit, usize)) -> Self {
+        Self { announced, spots, edit, done: Cell::new(0) }
     }
 
     /// Makes this call visible to [`with_host_block`] while `process` runs.
@@ -79,7 +82,7 @@ impl<'a> Call<'a> {
 
 /// The host's extras for one block.
 pub struct HostBlock<'a> {
-    pub is_offline: bool,
+    pub announced: Announced,
     call: &'a Call<'a>,
     spots: [&'a [f32]; SPOTS],
     start: usize,
@@ -88,7 +91,7 @@ pub struct HostBlock<'a> {
 impl HostBlock<'_> {
     /// As many channels as the side chain has, each as long as the block.
     pub fn spots(&self) -> &[&[f32]] {
-        &self.spots[..self.call.spot_count]
+        &self.spots[..self.call.spots.len()]
     }
 
     /// Edits must come in order of `offset`, as must MIDI.
@@ -100,16 +103,20 @@ impl HostBlock<'_> {
 /// Runs `process` for the next `samples` of the host's current call.
 pub fn with_host_block(samples: usize, process: impl FnOnce(&HostBlock)) {
     // The standalone build has no host, and so no extras.
-    let bare = Call { is_offline: false, spots: [&[]; SPOTS], spot_count: 0, edit: &|_, _, _| {}, done: Cell::new(0) };
+    let bare = Call::new(Announced::Nothing, &[], &|_, _, _| {});
     // SAFETY: the pointer is set only while `Call::around` borrows its target, further up this thread's stack.
     let call = unsafe { CALL.get().as_ref() }.unwrap_or(&bare);
     let start = call.done.replace(call.done.get() + samples);
-    let spots = call.spots.map(|spot| spot.get(start..start + samples).unwrap_or_default());
-    process(&HostBlock { is_offline: call.is_offline, call, spots, start });
+    let spots = std::array::from_fn(|spot| call.spots.get(spot).map_or(&[][..], |spot| &spot[start..start + samples]));
+    process(&HostBlock { announced: call.announced, call, spots, start });
 }
 
-/// The number by which hosts know an output: the framework's hash of `azimuth_1`, `elevation_1` and so on.
+/// The number by which hosts know a parameter: the framework's hash of its ID.
+fn host_id(id: impl Iterator<Item = u8>) -> u32 {
+    id.fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) & (u32::MAX >> 1)
+}
+
+/// The outputs are `azimuth_1`, `elevation_1` and so on.
 fn output_id(output: usize) -> u32 {
-    let name = ["azimuth_", "elevation_"][output % 2].bytes().chain([b'1' + (output / 2) as u8]);
-    name.fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) & (u32::MAX >> 1)
+    host_id(["azimuth_", "elevation_"][output % 2].bytes().chain([b'1' + (output / 2) as u8]))
 }

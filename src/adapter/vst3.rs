@@ -5,62 +5,107 @@ use std::{
     ptr,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering::Relaxed},
     },
 };
 
 use nice_plug::wrapper::vst3::Wrapper;
-use ormia_core::SPOTS;
 use vst3::{
-    Class, ComRef,
+    Class, ComPtr, ComRef,
     Steinberg::{Vst::*, *},
 };
 
-use super::{Call, Edit, EditRelay, SIDE_CHAIN_NAME, output_id};
-use crate::Ormia;
+use super::{
+    Call, Edit, EditRelay, SIDE_CHAIN_NAME, output_id,
+    side_chain::SideChain,
+    vst3_replicas::{IReplicaHandler, REPLICA_MARK, Replicated},
+    with_new_instance,
+};
+use crate::{Ormia, audio::Announced, params::OrmiaParams, shared::Shared};
 
 const AUDIO: MediaType = MediaTypes_::kAudio as MediaType;
 const INPUT: BusDirection = BusDirections_::kInput as BusDirection;
 const SIDE_CHAIN: (MediaType, BusDirection, int32) = (AUDIO, INPUT, 1);
-const NO_EDIT: u64 = u64::MAX;
 const OFFLINE: int32 = ProcessModes_::kOffline as int32;
+const PREFETCH: int32 = ProcessModes_::kPrefetch as int32;
+const AMBISONICS: [SpeakerArrangement; super::ORDERS as usize] = {
+    use SpeakerArr::*;
+    [
+        kAmbi1stOrderACN,
+        kAmbi2cdOrderACN,
+        kAmbi3rdOrderACN,
+        kAmbi4thOrderACN,
+        kAmbi5thOrderACN,
+        kAmbi6thOrderACN,
+        kAmbi7thOrderACN,
+    ]
+};
 
 pub struct Component {
     inner: Wrapper<Ormia>,
+    pub shared: Arc<Shared>,
     relay: Arc<EditRelay>,
     /// What the host last set: the main input, the side chain and the output.
     arrangements: [AtomicU64; 3],
+    side_chain: SideChain,
+    /// Some hosts feed the side chain without activating it, so it counts as on until it is switched off.
+    side_chain_is_on: AtomicBool,
     is_active: AtomicBool,
     is_processing: AtomicBool,
-    is_set_up_offline: AtomicBool,
-    /// The ID and the bits of the host's latest edit. While processing, the framework shows an edit only after a block.
-    latest_edit: AtomicU64,
+    set_up_mode: AtomicI32,
 }
 
 impl Class for Component {
-    type Interfaces = (IComponent, IEditController, IAudioProcessor, IProcessContextRequirements, IUnitInfo);
+    type Interfaces =
+        (IComponent, IEditController, IAudioProcessor, IProcessContextRequirements, IUnitInfo, IReplicaHandler);
 }
 
 impl Component {
-    /// `factory_context` is the host's, if it gave the factory one.
-    pub fn new(factory_context: Option<ComRef<FUnknown>>) -> Self {
-        let (relay, inner) = EditRelay::around(Wrapper::new);
+    /// Its buses start at `order`, from 1. `factory_context` is the host's, if it gave the factory one.
+    pub fn new(order: u32, factory_context: Option<ComRef<FUnknown>>) -> Self {
+        let params = Arc::<OrmiaParams>::default();
+        let relay = Arc::new(EditRelay::new(params.clone()));
         relay.offer_run_loop(factory_context);
-        let arrangements =
-            [SpeakerArr::kAmbi1stOrderACN, SpeakerArr::k40Music, SpeakerArr::kAmbi1stOrderACN].map(AtomicU64::new);
+        let (shared, dirty) = (Arc::new(Shared::new(params, Some(relay.clone()))), relay.clone());
+        shared.mark_changed.get_or_init(|| Box::new(move || dirty.mark_dirty()));
+        let (inner, mut main) = (with_new_instance(&shared, Wrapper::new), AMBISONICS[order as usize - 1]);
+        // SAFETY: there is one arrangement for each direction, which is only read.
+        unsafe { inner.setBusArrangements(&raw mut main, 1, &raw mut main, 1) };
         Self {
             inner,
+            shared,
             relay,
-            arrangements,
+            arrangements: [main, SpeakerArr::k40Music, main].map(AtomicU64::new),
+            side_chain: SideChain::default(),
+            side_chain_is_on: true.into(),
             is_active: false.into(),
             is_processing: false.into(),
-            is_set_up_offline: false.into(),
-            latest_edit: NO_EDIT.into(),
+            set_up_mode: 0.into(),
         }
     }
 
     fn width(&self, bus: usize) -> int32 {
         self.arrangements[bus].load(Relaxed).count_ones() as int32
+    }
+
+    /// Ardour's handler has a run loop only once an editor has been asked for.
+    fn offer_handlers_run_loop(&self) {
+        let handler = self.relay.handler().map(ComPtr::upcast::<FUnknown>);
+        self.relay.offer_run_loop(handler.as_ref().map(ComPtr::as_com_ref));
+    }
+}
+
+impl Replicated for Component {
+    fn replicas_hear_other_channels(&self) -> bool {
+        self.shared.host_is_ardour.load(Relaxed)
+    }
+
+    fn add_replica(&self) {
+        self.shared.replicas.fetch_add(1, Relaxed);
+    }
+
+    fn remove_replica(&self) {
+        let _ = self.shared.replicas.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
     }
 }
 
@@ -85,6 +130,13 @@ impl IPluginBaseTrait for Component {
         // SAFETY: the context is null or the host's.
         unsafe {
             self.relay.offer_run_loop(ComRef::from_raw(context));
+            let mut name: String128 = [0; 128];
+            ComRef::from_raw(context)
+                .and_then(|host| host.cast::<IHostApplication>())
+                .map(|host| host.getName(&mut name));
+            let name = String::from_utf16_lossy(&name);
+            // Mixbus is built on Ardour.
+            self.shared.host_is_ardour.store(["Ardour", "Mixbus"].iter().any(|known| name.contains(known)), Relaxed);
             self.inner.initialize(context)
         }
     }
@@ -101,7 +153,12 @@ impl IComponentTrait for Component {
         getControllerClassId(id: *mut TUID) -> tresult;
         setIoMode(mode: IoMode) -> tresult;
         getRoutingInfo(input: *mut RoutingInfo, output: *mut RoutingInfo) -> tresult;
-        getState(state: *mut IBStream) -> tresult;
+    }
+
+    unsafe fn getState(&self, state: *mut IBStream) -> tresult {
+        self.relay.table.apply_pending();
+        // SAFETY: the host's stream is passed on as it is.
+        unsafe { IComponentTrait::getState(&self.inner, state) }
     }
 
     unsafe fn getBusCount(&self, media: MediaType, direction: BusDirection) -> int32 {
@@ -130,13 +187,17 @@ impl IComponentTrait for Component {
     }
 
     unsafe fn setState(&self, state: *mut IBStream) -> tresult {
-        self.latest_edit.store(NO_EDIT, Relaxed);
-        // SAFETY: the host's stream is passed on as it is.
-        unsafe { IComponentTrait::setState(&self.inner, state) }
+        // SAFETY: the stream is null or the host's.
+        match unsafe { ComRef::from_raw(state) }.map(|stream| self.relay.table.load(stream)) {
+            Some(true) => kResultOk,
+            Some(false) => kResultFalse,
+            None => kInvalidArgument,
+        }
     }
 
     unsafe fn activateBus(&self, media: MediaType, direction: BusDirection, index: int32, state: TBool) -> tresult {
         if (media, direction, index) == SIDE_CHAIN {
+            self.side_chain_is_on.store(state != 0, Relaxed);
             kResultOk
         } else {
             // SAFETY: it takes no pointers.
@@ -156,9 +217,15 @@ impl IComponentTrait for Component {
 impl IAudioProcessorTrait for Component {
     forward! { IAudioProcessorTrait:
         canProcessSampleSize(size: int32) -> tresult;
-        getLatencySamples() -> uint32;
-
         getTailSamples() -> uint32;
+    }
+
+    unsafe fn getLatencySamples(&self) -> uint32 {
+        let latency = self.shared.params.latency(self.shared.sample_rate_hz.load(Relaxed)) as u32;
+        if !self.is_active.load(Relaxed) {
+            self.relay.set_known_latency(latency);
+        }
+        latency
     }
 
     unsafe fn setBusArrangements(
@@ -178,7 +245,6 @@ impl IAudioProcessorTrait for Component {
         // Buffers are sized on activation.
         let is_too_late = self.is_active.load(Relaxed) && wanted[0].count_ones() as int32 != self.width(0);
         if is_too_late
-            || wanted[1].count_ones() as usize > SPOTS
             // SAFETY: the framework is shown the main buses only.
             || unsafe { self.inner.setBusArrangements(inputs, 1, outputs, 1) } != kResultOk
         {
@@ -207,7 +273,7 @@ impl IAudioProcessorTrait for Component {
 
     unsafe fn setProcessing(&self, state: TBool) -> tresult {
         self.is_processing.store(state != 0, Relaxed);
-        self.latest_edit.store(NO_EDIT, Relaxed);
+        self.relay.table.apply_pending();
         // SAFETY: this takes no pointers.
         unsafe { self.inner.setProcessing(state) }
     }
@@ -215,7 +281,11 @@ impl IAudioProcessorTrait for Component {
     unsafe fn setupProcessing(&self, setup: *mut ProcessSetup) -> tresult {
         // SAFETY: the set-up is null or valid.
         unsafe {
-            self.is_set_up_offline.store(setup.as_ref().is_some_and(|setup| setup.processMode == OFFLINE), Relaxed);
+            if let Some(setup) = setup.as_ref() {
+                self.set_up_mode.store(setup.processMode, Relaxed);
+                self.shared.sample_rate_hz.store(setup.sampleRate.round() as u32, Relaxed);
+                self.side_chain.reserve(setup.maxSamplesPerBlock.max(0) as usize);
+            }
             self.inner.setupProcessing(setup)
         }
     }
@@ -227,9 +297,11 @@ impl IAudioProcessorTrait for Component {
             let bus = |buses: *mut AudioBusBuffers, count: int32, index: usize| {
                 (!buses.is_null() && count > index as int32).then(|| *buses.add(index))
             };
-            let side_chain = bus(data.inputs, data.numInputs, 1);
+            // Ardour arranges only the pins that are connected, and still hands over all of them.
+            let side_chain = bus(data.inputs, data.numInputs, 1)
+                .filter(|_| self.side_chain_is_on.load(Relaxed) && self.width(1) > 0);
             let channels = side_chain.map_or((ptr::null(), 0), |bus| {
-                (bus.__field0.channelBuffers32.cast_const(), bus.numChannels.min(self.width(1)).max(0) as usize)
+                (bus.__field0.channelBuffers32.cast_const(), bus.numChannels.max(0) as usize)
             });
             // Some hosts hand over more channels than they arranged for, which the framework would index past.
             let narrowed =
@@ -245,18 +317,23 @@ impl IAudioProcessorTrait for Component {
             (data.numOutputs, data.outputs) =
                 output.as_mut().map_or((0, ptr::null_mut()), |bus| (1, ptr::from_mut(bus)));
 
-            self.latest_edit.store(NO_EDIT, Relaxed);
+            self.relay.table.apply_changes(std::mem::take(&mut data.inputParameterChanges));
             let changes = ComRef::from_raw(data.outputParameterChanges);
             let edit = |output, edit, sample| {
-                self.relay.note(output, edit);
                 if let (Edit::Set(value), Some(changes)) = (edit, changes) {
                     let queue = ComRef::from_raw(changes.addParameterData(&output_id(output), &mut 0));
                     queue.map(|queue| queue.addPoint(sample as int32, value.into(), &mut 0));
                 }
             };
-            let is_offline = data.processMode == OFFLINE || self.is_set_up_offline.load(Relaxed);
-            Call::new(is_offline, channels, data.numSamples.max(0) as usize, &edit)
-                .around(|| self.inner.process(&mut data))
+            // Playback may switch between real time and prefetch from block to block, without a new set-up.
+            let announced = match (data.processMode, self.set_up_mode.load(Relaxed)) {
+                (OFFLINE, _) | (_, OFFLINE) => Announced::Render,
+                (PREFETCH, _) => Announced::Prefetch,
+                _ => Announced::Nothing,
+            };
+            self.side_chain.with_copy(channels, data.numSamples.max(0) as usize, |spots| {
+                Call::new(announced, spots, &edit).around(|| self.inner.process(&mut data))
+            })
         }
     }
 }
@@ -271,25 +348,26 @@ impl IEditControllerTrait for Component {
         getParamValueByString(id: ParamID, text: *mut TChar, value: *mut ParamValue) -> tresult;
         normalizedParamToPlain(id: ParamID, value: ParamValue) -> ParamValue;
         plainParamToNormalized(id: ParamID, value: ParamValue) -> ParamValue;
+    }
 
-        createView(name: FIDString) -> *mut IPlugView;
+    unsafe fn createView(&self, name: FIDString) -> *mut IPlugView {
+        self.offer_handlers_run_loop();
+        // SAFETY: the host's name is passed on as it is.
+        unsafe { self.inner.createView(name) }
     }
 
     unsafe fn setParamNormalized(&self, id: ParamID, value: ParamValue) -> tresult {
-        let edit = u64::from(id) << 32 | u64::from((value as f32).to_bits());
-        self.latest_edit.store(if self.is_processing.load(Relaxed) { edit } else { NO_EDIT }, Relaxed);
-        // SAFETY: this takes no pointers.
-        unsafe { self.inner.setParamNormalized(id, value) }
+        if id == REPLICA_MARK {
+            self.shared.is_replica.store(true, Relaxed);
+        } else if !self.relay.table.set_from_controller(id, value as f32, self.is_processing.load(Relaxed)) {
+            return kInvalidArgument;
+        }
+        kResultOk
     }
 
     unsafe fn getParamNormalized(&self, id: ParamID) -> ParamValue {
-        let edit = self.latest_edit.load(Relaxed);
-        if edit >> 32 == u64::from(id) {
-            f32::from_bits(edit as u32).into()
-        } else {
-            // SAFETY: this takes no pointers.
-            unsafe { self.inner.getParamNormalized(id) }
-        }
+        let mark = || f32::from(id == REPLICA_MARK && self.shared.is_replica.load(Relaxed));
+        self.relay.table.get(id).unwrap_or_else(mark).into()
     }
 
     unsafe fn getParameterInfo(&self, index: int32, info: *mut ParameterInfo) -> tresult {
@@ -300,10 +378,10 @@ impl IEditControllerTrait for Component {
     }
 
     unsafe fn setComponentHandler(&self, handler: *mut IComponentHandler) -> tresult {
-        // SAFETY: the handler is null or the host's, and every interface starts as an `FUnknown`.
+        // SAFETY: the handler is null or the host's.
         unsafe {
             self.relay.set_handler(ComRef::from_raw(handler).map(|handler| handler.to_com_ptr()));
-            self.relay.offer_run_loop(ComRef::from_raw(handler.cast()));
+            self.offer_handlers_run_loop();
             self.inner.setComponentHandler(handler)
         }
     }

@@ -5,18 +5,20 @@ use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
-use ormia_core::{Analyzer, Estimate, Frame, Lookahead, Placement, SPOTS, control::Mapper};
+use ormia_core::{Analyzer, Estimate, Frame, Lookahead, Placement, SPOTS, Spot, control::Mapper};
 use ringbuf::{HeapCons, HeapProd, traits::*};
 
-use super::{Stretch, Update, snapshot::Camera};
+use super::{Stretch, Task, Update, snapshot::Camera};
 use crate::{
-    params::LearntSpot,
-    routes::OscQueue,
-    shared::{Shared, lock},
+    params::SpotLearner,
+    routes::{CLOCK_STRIDE, PassStep},
+    shared::Shared,
 };
 
 /// More than a hop at the highest rate.
 const PIECE: usize = 1024;
+/// The most that one piece leaves to the worker.
+const TASKS_PER_PIECE: usize = 3;
 
 pub struct Inbox {
     pub audio: HeapCons<Frame>,
@@ -24,11 +26,17 @@ pub struct Inbox {
     pub stretches: HeapCons<(u64, Stretch)>,
 }
 
-/// The worker runs it in real time, and the audio thread in a render.
+pub struct Outbox {
+    pub updates: HeapProd<Update>,
+    pub(super) tasks: HeapProd<Task>,
+}
+
+/// The worker runs it in real time, and the audio thread while the host gains on the clock. So it never allocates,
+/// locks or does I/O.
 pub struct Engine {
     shared: Arc<Shared>,
     inbox: Inbox,
-    updates: HeapProd<Update>,
+    outbox: Outbox,
     /// Samples taken from the ring since activation.
     read: u64,
     stretch: Stretch,
@@ -37,45 +45,72 @@ pub struct Engine {
     lookahead: Lookahead,
     mapper: Mapper,
     camera: Camera,
-    pub osc: OscQueue,
+    learner: SpotLearner,
+    is_in_pass: bool,
     #[cfg(test)]
     pub sabotaged: bool,
 }
 
 impl Engine {
-    pub fn new(shared: Arc<Shared>, analyzer: Analyzer, inbox: Inbox, updates: HeapProd<Update>) -> Self {
+    pub fn new(shared: Arc<Shared>, analyzer: Analyzer, inbox: Inbox, outbox: Outbox) -> Self {
         Self {
             camera: Camera::new(&shared),
+            learner: shared.params.learnt.learner(),
             shared,
             inbox,
-            updates,
+            outbox,
             read: 0,
             stretch: Stretch::default(),
             pieces: Box::new([[Frame::default(); PIECE]; 2]),
             analyzer,
             lookahead: Lookahead::default(),
             mapper: Mapper::default(),
-            osc: OscQueue::default(),
+            is_in_pass: false,
             #[cfg(test)]
             sabotaged: false,
         }
     }
 
-    /// Analyses all that is in the ring, and tells whether there was any. After a panic it starts afresh.
+    /// Analyses what is in the ring, as far as the worker has room for the results, and tells whether there was any.
+    /// After a panic it starts afresh.
     pub fn run(&mut self) -> bool {
         let start = self.read;
-        if catch_unwind(AssertUnwindSafe(|| while self.take_piece() {})).is_err() {
+        if catch_unwind(AssertUnwindSafe(|| {
+            while self.outbox.tasks.vacant_len() >= TASKS_PER_PIECE && self.take_piece() {}
+        }))
+        .is_err()
+        {
             self.shared.faults.fetch_add(1, Relaxed);
             self.start_afresh(None);
         }
         self.read > start
     }
 
+    pub fn has_caught_up(&self) -> bool {
+        self.inbox.audio.is_empty()
+    }
+
+    #[cfg(test)]
+    pub fn has_left_tasks(&self) -> bool {
+        !self.outbox.tasks.is_empty()
+    }
+
     fn start_afresh(&mut self, timeline_s: Option<f64>) {
         self.analyzer.reset();
         (self.lookahead, self.mapper, self.stretch.timeline_s) = (Lookahead::default(), Mapper::default(), timeline_s);
         self.camera.clear();
-        self.shared.recorder.end_pass();
+        self.end_pass();
+    }
+
+    fn end_pass(&mut self) {
+        if std::mem::take(&mut self.is_in_pass) {
+            self.leave(Task::EndPass);
+        }
+    }
+
+    fn leave(&mut self, task: Task) {
+        // `run` has made sure of the room.
+        let _ = self.outbox.tasks.try_push(task);
     }
 
     fn take_piece(&mut self) -> bool {
@@ -113,42 +148,54 @@ impl Engine {
     }
 
     fn distribute(&mut self, mut latest: Estimate) {
-        let Stretch { config, epoch, timeline_s, .. } = self.stretch;
+        let (Stretch { config, epoch, timeline_s, .. }, position) = (self.stretch, self.read);
         let placements = self.place_spots(&mut latest);
         self.lookahead.push(&latest);
         let lead = Lookahead::steps(config.lookahead_ms);
         let estimate = self.lookahead.look_back(lead);
         let controls = self.mapper.next(&estimate, &config.mapping);
         // The ring holds more updates than the audio ring can cause.
-        let _ = self.updates.try_push(Update { epoch, position: self.read, controls, placements });
-        if config.sends_osc && !config.is_bypassed && !self.shared.is_racing.load(Relaxed) {
-            self.osc.push(latest.step, controls, config.is_ahead);
+        let _ = self.outbox.updates.try_push(Update { epoch, position, controls, placements });
+        if config.is_sent_by_clock && latest.step.is_multiple_of(CLOCK_STRIDE) && controls.iter().any(Option::is_some) {
+            self.leave(Task::Send { position, controls });
         }
-        match timeline_s.filter(|_| config.is_playing) {
+        match timeline_s.filter(|_| config.is_playing && config.is_recorded) {
             Some(timeline_s) => {
-                self.shared.recorder.push(timeline_s, lead, &estimate, &controls, config.mapping.scaling)
+                self.is_in_pass = true;
+                self.leave(Task::Record(PassStep {
+                    timeline_s,
+                    lead,
+                    estimate,
+                    controls,
+                    scaling: config.mapping.scaling,
+                }));
             }
-            None => self.shared.recorder.end_pass(),
+            None => self.end_pass(),
         }
         if self.shared.editor_is_open.load(Relaxed) {
-            self.camera.publish(&latest, &controls, placements, &self.analyzer);
+            self.camera.publish(&latest, &controls, &self.analyzer);
         }
     }
 
     /// Applies each spot's mode to `estimate`, and returns where to pan each: a spot not found yet stays where it was.
-    fn place_spots(&self, estimate: &mut Estimate) -> [Option<Placement>; SPOTS] {
-        let (config, mut learnt) = (&self.stretch.config, lock(&self.shared.params.learnt));
-        let orientation = &config.settings.orientation;
-        std::array::from_fn(|index| {
-            let (spot, learnt) = (&mut estimate.spots[index], &mut learnt[index]);
-            let recalled = learnt.and_then(|learnt| learnt.placement(orientation));
-            if config.frozen[index] || config.manual[index].is_some() {
-                spot.placement = config.manual[index].or(recalled);
-                (spot.connected, spot.confidence) = (spot.connected || spot.placement.is_some(), 1.0);
-            } else if let Some(placement) = spot.placement {
-                *learnt = Some(LearntSpot::new(placement, orientation));
+    fn place_spots(&mut self, estimate: &mut Estimate) -> [Option<Placement>; SPOTS] {
+        let config = &self.stretch.config;
+        let is_fixed = |index: usize| config.frozen[index] || config.manual[index].is_some();
+        for (index, spot) in estimate.spots.iter_mut().enumerate() {
+            if !spot.connected || index >= config.spot_channels {
+                *spot = Spot::default();
             }
-            spot.placement.or(recalled.filter(|_| spot.connected))
-        })
+        }
+        let found = std::array::from_fn(|index| estimate.spots[index].placement.filter(|_| !is_fixed(index)));
+        let known = self.learner.learn(config.loads, found, &config.settings.orientation);
+        for (index, spot) in estimate.spots.iter_mut().enumerate() {
+            if is_fixed(index) {
+                spot.placement = config.manual[index].or(known[index]);
+                (spot.connected, spot.confidence) = (spot.connected || spot.placement.is_some(), 1.0);
+            } else if spot.connected && spot.placement.is_none() {
+                (spot.placement, spot.sounding) = (known[index], false);
+            }
+        }
+        known
     }
 }

@@ -1,21 +1,27 @@
 //! The audio thread's end of the rings.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    thread,
+};
 
 use ormia_core::{Analyzer, ESTIMATES_PER_SECOND, Frame};
 use ringbuf::{HeapCons, HeapProd, HeapRb, traits::*};
+use try_lock::TryLock;
 
 use super::{
     Config, Stretch, Update,
-    engine::{Engine, Inbox},
-    worker::Worker,
+    engine::{Engine, Inbox, Outbox},
+    worker::{Handover, Worker},
 };
-use crate::shared::{Shared, lock};
+use crate::shared::Shared;
 
 /// How long the worker may stall in real time before audio goes unanalysed.
 const SLACK_S: usize = 1;
 /// Changes of settings that can wait in the ring. Past that, a change applies a little later.
 const STRETCHES: usize = 256;
+/// More than the worker is left before a host counts as rendering, when the audio thread may wait for it.
+const TASKS: usize = 256;
 
 pub struct Feed {
     audio: HeapProd<Frame>,
@@ -26,7 +32,8 @@ pub struct Feed {
     written: u64,
     wanted: Stretch,
     sent: Option<Stretch>,
-    engine: Arc<Mutex<Engine>>,
+    sample_rate_hz: f64,
+    handover: Arc<Handover>,
     _worker: Worker,
 }
 
@@ -51,10 +58,17 @@ impl Feed {
         let ((audio, audio_out), (spots, spots_out)) = (touched_ring(capacity), touched_ring(capacity));
         let (stretches, stretches_out) = touched_ring(STRETCHES);
         let (updates_in, updates) =
-            HeapRb::new(2 * capacity * ESTIMATES_PER_SECOND as usize / sample_rate_hz as usize).split();
+            touched_ring(2 * capacity * ESTIMATES_PER_SECOND as usize / sample_rate_hz as usize);
+        let (tasks_in, tasks) = touched_ring(TASKS);
         let inbox = Inbox { audio: audio_out, spots: spots_out, stretches: stretches_out };
-        let engine = Arc::new(Mutex::new(Engine::new(shared.clone(), analyzer, inbox, updates_in)));
-        let worker = Worker::start(shared.clone(), engine.clone(), call_main_thread).ok()?;
+        let engine = Engine::new(shared.clone(), analyzer, inbox, Outbox { updates: updates_in, tasks: tasks_in });
+        let handover = Arc::new(Handover {
+            engine: TryLock::new(engine),
+            worker_may_analyse: true.into(),
+            origin_us: 0.into(),
+            stop: false.into(),
+        });
+        let worker = Worker::start(shared.clone(), handover.clone(), tasks, sample_rate_hz, call_main_thread).ok()?;
         Some(Self {
             audio,
             spots,
@@ -63,7 +77,8 @@ impl Feed {
             written: 0,
             wanted: Stretch::default(),
             sent: None,
-            engine,
+            sample_rate_hz: sample_rate_hz.into(),
+            handover,
             _worker: worker,
         })
     }
@@ -73,14 +88,16 @@ impl Feed {
         (self.wanted.epoch, self.wanted.timeline_s) = (self.wanted.epoch.wrapping_add(1), timeline_s);
     }
 
-    /// Copies a block to the ring, and returns the position of its first sample.
-    pub fn write(&mut self, bus: &[&mut [f32]], spots: &[&[f32]], config: &Config) -> u64 {
+    /// Copies a block to the ring, and returns the position of its first sample. That sample is due at `due_s`
+    /// for the routes that go by the clock.
+    pub fn write(&mut self, bus: &[&mut [f32]], spots: &[&[f32]], config: &Config, due_s: f64) -> u64 {
         let (start, [w, y, z, x, ..]) = (self.written, bus) else { return self.written };
         if self.audio.vacant_len().min(self.spots.vacant_len()) < w.len() {
             // Waiting would break the audio. A gap makes the tracks stale, so they start again after it.
             self.restart(None);
             return start;
         }
+        self.handover.origin_us.store((1e6 * (due_s - start as f64 / self.sample_rate_hz)) as i64, Relaxed);
         self.wanted.config = *config;
         self.wanted.has_spots =
             self.wanted.has_spots || spots.iter().any(|spot| spot.iter().any(|&sample| sample != 0.0));
@@ -99,29 +116,46 @@ impl Feed {
         start
     }
 
-    /// Analyses all that has been written, in the worker's place. This locks, so it is not for real time.
-    pub fn analyse_now(&mut self) {
-        lock(&self.engine).run();
+    pub fn set_worker_free(&self, may_analyse: bool) {
+        self.handover.worker_may_analyse.store(may_analyse, Relaxed);
     }
 
-    /// The oldest update that falls within the audio written so far.
-    pub fn next_update(&mut self) -> Option<Update> {
+    /// Analyses in the worker's place, unless the worker is at it. Tells whether all that was written has been analysed.
+    pub fn try_analyse(&mut self) -> bool {
+        self.handover.engine.try_lock().is_some_and(|mut engine| {
+            engine.run();
+            engine.has_caught_up()
+        })
+    }
+
+    /// Analyses all that has been written. This may wait for the worker, so it is only for a render.
+    pub fn analyse(&mut self) {
+        while !self.try_analyse() {
+            thread::yield_now();
+        }
+    }
+
+    /// Waits until the worker has done all that the analysis has left to it.
+    #[cfg(test)]
+    pub fn finish(&mut self) {
+        self.analyse();
+        while self.handover.engine.try_lock().is_none_or(|engine| engine.has_left_tasks()) {
+            thread::yield_now();
+        }
+    }
+
+    /// The oldest update that, `delay` samples later, falls within the audio written so far.
+    pub fn take_update(&mut self, delay: usize) -> Option<Update> {
         while self.updates.first()?.epoch != self.wanted.epoch {
             self.updates.skip(1);
         }
-        self.updates.first().copied().filter(|update| update.position < self.written)
-    }
-
-    /// Moves past [`Self::next_update`].
-    pub fn accept_update(&mut self) {
-        self.updates.skip(1);
+        self.updates.first().filter(|update| update.position + (delay as u64) < self.written)?;
+        self.updates.try_pop()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::Ordering::Relaxed;
-
     use ormia_core::Direction;
 
     use super::*;
@@ -129,38 +163,44 @@ mod tests {
     fn write_tone(feed: &mut Feed, shared: &Shared, samples: usize) {
         let gains = Direction::LEFT.encode(0.1);
         let mut bus = gains.map(|gain| (0..samples).map(|n| gain * (0.2 * n as f32).sin()).collect::<Vec<_>>());
-        feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[], &Config::read(&shared.params, false, true));
+        feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[], &Config::read(shared, Default::default()), 0.0);
+    }
+
+    fn take_engine(handover: &Handover) -> try_lock::Locked<'_, Engine> {
+        std::iter::repeat_with(|| handover.engine.try_lock()).flatten().next().unwrap()
     }
 
     fn last_direction(feed: &mut Feed) -> Option<Direction> {
-        let updates = std::iter::from_fn(|| feed.next_update().inspect(|_| feed.accept_update()));
+        let updates = std::iter::from_fn(|| feed.take_update(0));
         Some(updates.last()?.controls[0]?.direction)
     }
 
     #[test]
     fn the_analysis_carries_on_after_a_panic() {
-        let shared = Arc::new(Shared::new(None));
+        let shared = Arc::new(Shared::default());
         let mut feed = Feed::start(&shared, 48_000, 24_000, || {}).unwrap();
-        lock(&feed.engine).sabotaged = true;
+        take_engine(&feed.handover).sabotaged = true;
         write_tone(&mut feed, &shared, 24_000);
-        feed.analyse_now();
-        feed.analyse_now();
+        feed.analyse();
         assert_eq!(shared.faults.load(Relaxed), 1);
         assert!(last_direction(&mut feed).unwrap().angle_deg(Direction::LEFT) < 0.5);
     }
 
     #[test]
     fn a_stalled_worker_never_blocks_the_audio_thread_and_the_analysis_recovers() {
-        let shared = Arc::new(Shared::new(None));
+        let shared = Arc::new(Shared::default());
         let mut feed = Feed::start(&shared, 48_000, 24_000, || {}).unwrap();
-        let engine = feed.engine.clone();
-        let stall = lock(&engine);
-        (0..10).for_each(|_| write_tone(&mut feed, &shared, 24_000));
+        let handover = feed.handover.clone();
+        let stall = take_engine(&handover);
+        for _ in 0..10 {
+            write_tone(&mut feed, &shared, 24_000);
+            assert!(!feed.try_analyse());
+        }
         drop(stall);
-        feed.analyse_now();
+        feed.analyse();
         assert_eq!(last_direction(&mut feed), None);
         write_tone(&mut feed, &shared, 24_000);
-        feed.analyse_now();
+        feed.analyse();
         assert!(last_direction(&mut feed).unwrap().angle_deg(Direction::LEFT) < 0.5);
     }
 }

@@ -12,35 +12,49 @@ use ormia_core::{
 };
 pub use snapshot::{Heat, Snapshot};
 
-use crate::params::{OrmiaParams, SpotMode};
+use crate::{params::SpotMode, routes::PassStep, shared::Shared};
+
+/// What the host is doing.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Situation {
+    pub is_playing: bool,
+    /// Whether the audio runs too fast for routes that go by the clock.
+    pub is_racing: bool,
+    pub spot_channels: usize,
+}
 
 /// The settings that the analysis needs. They travel with the audio, so that a change lands on its sample.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Config {
+    /// Tells audio from before a state was loaded from audio after it.
+    loads: u32,
     pub settings: Settings,
     pub mapping: Mapping,
     lookahead_ms: u32,
     frozen: [bool; SPOTS],
-    manual: [Option<Placement>; SPOTS],
-    sends_osc: bool,
-    is_bypassed: bool,
+    pub manual: [Option<Placement>; SPOTS],
+    spot_channels: usize,
+    is_sent_by_clock: bool,
+    is_recorded: bool,
     is_playing: bool,
-    is_ahead: bool,
 }
 
 impl Config {
-    /// `is_ahead` tells that the audio is running ahead of the wall clock.
-    pub fn read(params: &OrmiaParams, is_playing: bool, is_ahead: bool) -> Self {
+    pub fn read(shared: &Shared, Situation { is_playing, is_racing, spot_channels }: Situation) -> Self {
+        let params = &shared.params;
+        let has_clock_route = params.osc.send.value() || (params.write_automation.value() && shared.relay.is_some());
         Self {
+            // First, since a state's settings are loaded before its spots.
+            loads: params.learnt.loads(),
             settings: params.settings(),
             mapping: params.mapping(),
             lookahead_ms: params.mapping.lookahead_ms.value() as u32,
             frozen: params.spots.each_ref().map(|spot| spot.mode.value() == SpotMode::Freeze),
             manual: params.spots.each_ref().map(|spot| spot.manual()),
-            sends_osc: params.osc.send.value(),
-            is_bypassed: params.bypass.value(),
+            spot_channels,
+            is_sent_by_clock: has_clock_route && !params.bypass.value() && !is_racing,
+            is_recorded: shared.recorder.is_armed(),
             is_playing,
-            is_ahead,
         }
     }
 }
@@ -57,12 +71,25 @@ struct Stretch {
     has_spots: bool,
 }
 
-/// The control data of one estimate.
-#[derive(Debug, Clone, Copy)]
+/// The control data of one estimate, for the audio thread.
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Update {
     epoch: u32,
     /// The first sample that it has not heard, counted from activation.
     pub position: u64,
     pub controls: Controls,
     pub placements: [Option<Placement>; SPOTS],
+}
+
+/// Work that takes locks, memory or the network, which the engine leaves to the worker.
+#[derive(Debug, Clone, Copy, Default)]
+#[allow(clippy::large_enum_variant)] // A box would allocate.
+enum Task {
+    Send {
+        position: u64,
+        controls: Controls,
+    },
+    Record(PassStep),
+    #[default]
+    EndPass,
 }

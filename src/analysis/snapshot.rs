@@ -1,6 +1,6 @@
 //! What the editor shows. None of it is computed while the editor is closed.
 
-use ormia_core::{Analyzer, Direction, Estimate, Frame, Notices, Placement, SPOTS, Vec3, control::Controls};
+use ormia_core::{Analyzer, Direction, Estimate, Frame, Notices, Vec3, control::Controls};
 
 use crate::shared::{Shared, lock};
 
@@ -14,7 +14,6 @@ pub struct Snapshot {
     pub serial: u64,
     pub estimate: Estimate,
     pub controls: Controls,
-    pub placements: [Option<Placement>; SPOTS],
     pub notices: Notices,
     pub heat: Heat,
     /// The main bus's first four channels, and the spots.
@@ -77,15 +76,9 @@ impl Camera {
         votes.filter(|(_, weight)| *weight > 1e-4).for_each(|(vote, weight)| self.snapshot.heat.add(vote, weight));
     }
 
-    pub fn publish(
-        &mut self,
-        estimate: &Estimate,
-        controls: &Controls,
-        placements: [Option<Placement>; SPOTS],
-        analyzer: &Analyzer,
-    ) {
+    pub fn publish(&mut self, estimate: &Estimate, controls: &Controls, analyzer: &Analyzer) {
         let snapshot = &mut self.snapshot;
-        (snapshot.estimate, snapshot.controls, snapshot.placements) = (*estimate, *controls, placements);
+        (snapshot.estimate, snapshot.controls) = (*estimate, *controls);
         (snapshot.serial, snapshot.notices) = (snapshot.serial + 1, analyzer.notices());
         self.channel.write(snapshot.clone());
         for (values, keep) in

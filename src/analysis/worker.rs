@@ -2,68 +2,130 @@ use std::{
     io,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        Arc,
+        atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
     },
     thread::{self, JoinHandle},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use super::engine::Engine;
-use crate::{
-    routes::OscSender,
-    shared::{Shared, lock},
-};
+use ringbuf::{HeapCons, traits::*};
+use try_lock::TryLock;
+
+use super::{Task, engine::Engine};
+use crate::{routes::ClockRoutes, shared::Shared};
 
 /// The worker polls, because waking it would be a system call on the audio thread.
-const BUSY_NAP: Duration = Duration::from_millis(4);
-const IDLE_NAP: Duration = Duration::from_millis(25);
-/// Longer than the longest OSC delay.
-const IDLE_AFTER: Duration = Duration::from_millis(1500);
+const BUSY_NAP_S: f64 = 0.002;
+const IDLE_NAP: Duration = Duration::from_millis(10);
+const IDLE_AFTER_S: f64 = 1.5;
+
+/// What the audio thread and the worker both hold.
+pub struct Handover {
+    /// Whoever finds it taken goes on without it.
+    pub engine: TryLock<Engine>,
+    /// Unset while the audio thread runs the engine, so that it never finds it taken.
+    pub worker_may_analyse: AtomicBool,
+    /// When the ring's first sample would have been due, in microseconds of [`Shared::now_s`].
+    pub origin_us: AtomicI64,
+    pub stop: AtomicBool,
+}
 
 /// The analysis thread. Dropping this ends it.
 pub struct Worker {
-    stop: Arc<AtomicBool>,
+    handover: Arc<Handover>,
     thread: Option<JoinHandle<()>>,
 }
 
+struct Work<F> {
+    shared: Arc<Shared>,
+    handover: Arc<Handover>,
+    tasks: HeapCons<Task>,
+    sample_rate_hz: f64,
+    clock_routes: ClockRoutes,
+    call_main_thread: F,
+}
+
 impl Worker {
-    pub fn start(
+    pub(super) fn start(
         shared: Arc<Shared>,
-        engine: Arc<Mutex<Engine>>,
+        handover: Arc<Handover>,
+        tasks: HeapCons<Task>,
+        sample_rate_hz: u32,
         call_main_thread: impl Fn() + Send + 'static,
     ) -> io::Result<Self> {
-        let stop = Arc::new(AtomicBool::new(false));
-        let stopped = stop.clone();
-        let work = move || {
-            let (mut osc, mut last_audio) = (OscSender::default(), Instant::now());
-            while !stopped.load(Relaxed) {
-                let turn = AssertUnwindSafe(|| {
-                    let mut engine = lock(&engine);
-                    if engine.run() || !engine.osc.is_empty() {
-                        last_audio = Instant::now();
-                    }
-                    let due = engine.osc.take_due(&shared);
-                    drop(engine);
-                    due.inspect(|controls| osc.send(controls, &shared));
-                    if shared.relay.as_ref().is_some_and(|relay| relay.take_call_request()) {
-                        call_main_thread();
-                    }
-                });
-                if catch_unwind(turn).is_err() {
-                    shared.faults.fetch_add(1, Relaxed);
-                }
-                thread::park_timeout(if last_audio.elapsed() < IDLE_AFTER { BUSY_NAP } else { IDLE_NAP });
-            }
+        let work = Work {
+            shared,
+            handover: handover.clone(),
+            tasks,
+            sample_rate_hz: sample_rate_hz.into(),
+            clock_routes: ClockRoutes::default(),
+            call_main_thread,
         };
-        Ok(Self { stop, thread: Some(thread::Builder::new().name("ormia-analysis".into()).spawn(work)?) })
+        Ok(Self { handover, thread: Some(thread::Builder::new().name("ormia-analysis".into()).spawn(|| work.run())?) })
+    }
+}
+
+impl<F: Fn()> Work<F> {
+    fn run(mut self) {
+        let mut busy_s = self.shared.now_s();
+        while !self.handover.stop.load(Relaxed) {
+            match catch_unwind(AssertUnwindSafe(|| self.turn())) {
+                Ok(true) => busy_s = self.shared.now_s(),
+                Ok(false) => {}
+                Err(_) => drop(self.shared.faults.fetch_add(1, Relaxed)),
+            }
+            let now_s = self.shared.now_s();
+            if now_s - busy_s < IDLE_AFTER_S {
+                let due_s = self.clock_routes.next_due_s(&self.shared).map_or(BUSY_NAP_S, |due_s| due_s - now_s);
+                // On Windows only `sleep` is finer than the 16 ms system tick.
+                thread::sleep(Duration::from_secs_f64(due_s.clamp(0.0, BUSY_NAP_S)));
+            } else {
+                thread::park_timeout(IDLE_NAP);
+            }
+        }
+        // A pass keeps its last moments, and ends with the host's processing.
+        self.handover.worker_may_analyse.store(true, Relaxed);
+        let _ = catch_unwind(AssertUnwindSafe(|| while self.analyse() | self.do_tasks() {}));
+        self.shared.recorder.end_pass();
+    }
+
+    /// Tells whether there was anything to do.
+    fn turn(&mut self) -> bool {
+        let was_busy = self.analyse() | self.do_tasks();
+        self.clock_routes.send_due(&self.shared);
+        if let Some(relay) = &self.shared.relay {
+            relay.wake_main_thread(&self.call_main_thread);
+        }
+        was_busy
+    }
+
+    fn analyse(&self) -> bool {
+        self.handover.worker_may_analyse.load(Relaxed)
+            && self.handover.engine.try_lock().is_some_and(|mut engine| engine.run())
+    }
+
+    fn do_tasks(&mut self) -> bool {
+        let count = self.tasks.occupied_len();
+        for _ in 0..count {
+            match self.tasks.try_pop() {
+                Some(Task::Send { position, controls }) => {
+                    let origin_s = self.handover.origin_us.load(Relaxed) as f64 / 1e6;
+                    self.clock_routes.schedule(origin_s + position as f64 / self.sample_rate_hz, controls);
+                }
+                Some(Task::Record(step)) => self.shared.recorder.push(&step),
+                Some(Task::EndPass) | None => self.shared.recorder.end_pass(),
+            }
+        }
+        count > 0
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.stop.store(true, Relaxed);
-        if let Some(thread) = self.thread.take() {
+        self.handover.stop.store(true, Relaxed);
+        // A host may deactivate the plugin from within the worker's own notice of a new latency.
+        if let Some(thread) = self.thread.take().filter(|thread| thread.thread().id() != thread::current().id()) {
             thread.thread().unpark();
             // The thread catches its own panics.
             let _ = thread.join();

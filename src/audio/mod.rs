@@ -1,18 +1,18 @@
-//! The audio thread. In real time it never allocates, locks, logs or does I/O.
+//! The audio thread. It never allocates, locks, logs or does I/O, and waits only in a render.
 
+mod control_delay;
 mod delay_line;
 mod pace;
 mod playhead;
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Instant,
-};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use nice_plug::prelude::*;
 use ormia_core::{MAX_LOOKAHEAD_MS, MAX_SPOT_DELAY_MS, Panner, Placement, SPOTS};
 
+pub use self::pace::Announced;
 use self::{
+    control_delay::ControlDelay,
     delay_line::DelayLine,
     pace::{Pace, Speed},
     playhead::Playhead,
@@ -20,7 +20,8 @@ use self::{
 use crate::{
     Ormia,
     adapter::HostBlock,
-    analysis::{Config, Feed},
+    analysis::{Config, Feed, Situation},
+    params::samples_in,
     routes::{AutomationRoute, MidiRoute},
     shared::Shared,
 };
@@ -31,6 +32,7 @@ pub struct AudioThread {
     /// `None` on a track that is too narrow, or at a rate that the analyser does not take.
     feed: Option<Feed>,
     pace: Pace,
+    control_delay: ControlDelay,
     playhead: Playhead,
     delay_line: DelayLine,
     panner: Panner,
@@ -38,6 +40,7 @@ pub struct AudioThread {
     midi: MidiRoute,
     automation: AutomationRoute,
     was_reset: bool,
+    was_playing: bool,
 }
 
 impl AudioThread {
@@ -48,7 +51,7 @@ impl AudioThread {
         channels: usize,
         call_main_thread: impl Fn() + Send + 'static,
     ) -> Self {
-        let sample_rate_hz = config.sample_rate.round() as u32;
+        let (sample_rate_hz, settings) = (config.sample_rate.round() as u32, shared.params.settings());
         shared.sample_rate_hz.store(sample_rate_hz, Relaxed);
         shared.channels.store(channels, Relaxed);
         let start_feed = || Feed::start(&shared, sample_rate_hz, config.max_buffer_size as usize, call_main_thread);
@@ -56,13 +59,15 @@ impl AudioThread {
             feed: if channels >= 4 { start_feed() } else { None },
             sample_rate_hz,
             pace: Pace::default(),
+            control_delay: ControlDelay::new(sample_rate_hz),
             playhead: Playhead::default(),
             delay_line: DelayLine::new(channels, samples_in(MAX_LOOKAHEAD_MS, sample_rate_hz)),
-            panner: Panner::new(sample_rate_hz, channels, &shared.params.settings()),
-            placements: [None; SPOTS],
+            panner: Panner::new(sample_rate_hz, channels, &settings),
+            placements: shared.params.learnt.placements(&settings.orientation),
             midi: MidiRoute::default(),
             automation: AutomationRoute::new(shared.clone()),
             was_reset: true,
+            was_playing: false,
             shared,
         };
         audio.delay_line.set_delay(audio.latency());
@@ -70,7 +75,7 @@ impl AudioThread {
     }
 
     pub fn latency(&self) -> usize {
-        samples_in(self.shared.params.mapping.lookahead_ms.value() as u32, self.sample_rate_hz)
+        self.shared.params.latency(self.sample_rate_hz)
     }
 
     /// Long enough for a delayed spot, and for the analyser to hear that the sound has ended.
@@ -81,52 +86,66 @@ impl AudioThread {
     pub fn reset(&mut self) {
         self.delay_line.set_delay(self.delay_line.delay());
         self.panner.reset();
-        (self.pace, self.was_reset) = (Pace::default(), true);
+        self.was_reset = true;
     }
 
     pub fn process(&mut self, bus: &mut [&mut [f32]], host: &HostBlock, context: &mut impl ProcessContext<Ormia>) {
-        let (samples, params) = (bus.first().map_or(0, |channel| channel.len()), &*self.shared.params);
-        if self.latency() != self.delay_line.delay() {
-            self.delay_line.set_delay(self.latency());
-            context.set_latency_samples(self.latency() as u32);
+        let (samples, params, latency) =
+            (bus.first().map_or(0, |channel| channel.len()), &*self.shared.params, self.latency());
+        if latency != self.delay_line.delay() {
+            self.delay_line.set_delay(latency);
+            self.shared.announce_latency(latency, |samples| context.set_latency_samples(samples));
         }
-        let Some(feed) = self.feed.as_mut().filter(|_| samples > 0) else {
+        let Some(feed) = self.feed.as_mut().filter(|_| samples > 0 && !self.shared.is_replica.load(Relaxed)) else {
             return self.delay_line.process(bus, samples);
         };
         let (block_s, transport) = (samples as f64 / f64::from(self.sample_rate_hz), context.transport());
-        let speed = if host.is_offline { Speed::Racing } else { self.pace.next(Instant::now(), block_s as f32) };
-        self.shared.is_racing.store(speed == Speed::Racing, Relaxed);
         self.shared.tempo_bpm.store(transport.tempo.unwrap_or(120.0) as f32, Relaxed);
         let position_s = transport.pos_seconds().filter(|position| transport.playing && position.is_finite());
+        let is_playing = position_s.is_some();
         let restarts = self.playhead.jumps(position_s, block_s) | std::mem::take(&mut self.was_reset);
         if restarts {
             feed.restart(position_s);
         }
+        if restarts | (std::mem::replace(&mut self.was_playing, is_playing) != is_playing) {
+            self.pace = Pace::default();
+        }
 
-        let config = Config::read(params, position_s.is_some(), speed > Speed::Early);
-        let block_start = feed.write(bus, host.spots(), &config);
-        if speed > Speed::Early {
-            feed.analyse_now();
+        let now_s = self.shared.now_s();
+        let timing = self.pace.next(now_s, block_s, host.announced);
+        let playback_delay =
+            if host.announced == Announced::Render { 0 } else { self.control_delay.next(now_s, samples) };
+        let in_real_time = timing.speed == Speed::RealTime;
+        let delay = if in_real_time { playback_delay } else { 0 };
+        self.shared.is_racing.store(timing.is_racing, Relaxed);
+        self.shared.control_delay.store(delay, Relaxed);
+
+        let situation = Situation { is_playing, is_racing: timing.is_racing, spot_channels: host.spots().len() };
+        let config = Config::read(&self.shared, situation);
+        feed.set_worker_free(in_real_time);
+        let block_start = feed.write(bus, host.spots(), &config, now_s + timing.early_s + control_delay::LEAST_S);
+        match timing.speed {
+            Speed::RealTime => {}
+            Speed::Gaining => drop(feed.try_analyse()),
+            Speed::Rendering => feed.analyse(),
         }
         self.delay_line.process(bus, samples);
 
         self.midi.begin_block(params, restarts);
-        self.automation.begin_block(host, restarts, position_s.is_some());
+        self.automation.begin_block(host, restarts, is_playing, !timing.is_racing);
         let panner_settings = (&config.settings, &params.panner(self.delay_line.delay()));
         let mut panned = 0;
-        // Until it is clear why blocks come early, results wait, so that a render never depends on the worker's timing.
-        while let Some(update) = feed.next_update().filter(|_| speed != Speed::Early) {
-            feed.accept_update();
-            let offset = update.position.saturating_sub(block_start) as usize;
-            self.panner.process(bus, host.spots(), panned..offset, panner_settings, &self.placements);
-            (panned, self.placements) = (offset, update.placements);
-            self.midi.send(&update.controls, config.mapping.scaling, offset, context);
-            self.automation.send(&update.controls, config.mapping.scaling, offset, host);
+        loop {
+            let update = feed.take_update(delay);
+            let until =
+                update.map_or(samples, |update| (update.position + delay as u64).saturating_sub(block_start) as usize);
+            // Manual spots need no analysis, so they do not wait for it.
+            let placements = std::array::from_fn(|spot| config.manual[spot].or(self.placements[spot]));
+            self.panner.process(bus, host.spots(), panned..until, panner_settings, &placements);
+            let Some(update) = update else { break };
+            (panned, self.placements) = (until, update.placements);
+            self.midi.send(&update.controls, config.mapping.scaling, until, context);
+            self.automation.send(&update.controls, config.mapping.scaling, until, host);
         }
-        self.panner.process(bus, host.spots(), panned..samples, panner_settings, &self.placements);
     }
-}
-
-fn samples_in(milliseconds: u32, sample_rate_hz: u32) -> usize {
-    ((u64::from(milliseconds) * u64::from(sample_rate_hz) + 500) / 1000) as usize
 }

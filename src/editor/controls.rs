@@ -26,6 +26,8 @@ pub fn set<P: Param>(setter: &ParamSetter, param: &P, value: P::Plain) {
 pub struct Form<'a> {
     pub ui: &'a mut Ui,
     pub setter: &'a ParamSetter<'a>,
+    /// Counts the rows that have changed their value.
+    pub edits: usize,
 }
 
 impl Form<'_> {
@@ -64,9 +66,13 @@ impl Form<'_> {
     }
 
     fn param_row<P: Param>(&mut self, label: &str, param: &P, hint: &str, control: impl FnOnce(&mut Ui) -> Response) {
+        let before = param.unmodulated_normalized_value();
         if self.row(label, hint, |ui| ui.push_id(param.name(), control).inner).double_clicked() {
             set(self.setter, param, param.default_plain_value());
         }
+        // Automation may have changed the value meanwhile, too.
+        let is_handled = self.ui.input(|input| input.pointer.any_down() || !input.events.is_empty());
+        self.edits += usize::from(is_handled && param.unmodulated_normalized_value() != before);
     }
 
     /// A bar to drag, and a value to drag or type.
@@ -140,6 +146,7 @@ impl Form<'_> {
 
     /// The text takes effect when the field is left, so that nothing is sent to a half-typed address.
     pub fn text(&mut self, label: &str, stored: &Mutex<String>, hint: &str) {
+        let before = lock(stored).clone();
         self.row(label, hint, |ui| {
             let id = ui.make_persistent_id(label);
             let draft = ui
@@ -155,6 +162,7 @@ impl Form<'_> {
             ui.data_mut(|data| data.insert_temp(id, text));
             response
         });
+        self.edits += usize::from(*lock(stored) != before);
     }
 }
 

@@ -46,7 +46,12 @@ pub fn show(ui: &mut Ui, model: Model) {
 
 fn notice(ui: &mut Ui, Model { shared, history, setter }: Model) {
     let (notices, format) = (history.latest.notices, &shared.params.format);
-    if let Some(better) = notices.better_format.filter(|&better| better != format.value().into()) {
+    if shared.replicas.load(Relaxed) > 0 {
+        ui.colored_label(
+            WARNING,
+            "This track is wider than this plugin. Use the Ormia of its order, such as Ormia 3rd Order.",
+        );
+    } else if let Some(better) = notices.better_format.filter(|&better| better != format.value().into()) {
         ui.colored_label(WARNING, format!("The signal looks like {}.", better.name()));
         for (verb, offer) in [("Use", better)].into_iter().chain(notices.other_format.map(|other| ("or", other))) {
             if ui.button(format!("{verb} {}", offer.name())).clicked() {

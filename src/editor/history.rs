@@ -87,7 +87,7 @@ impl History {
 
     /// The sources by number, then the spots that have a place.
     pub fn current(&self) -> impl Iterator<Item = Mark> {
-        let Snapshot { estimate, placements, .. } = &self.latest;
+        let estimate = &self.latest.estimate;
         let mut sources = if self.is_live { estimate.sources().to_vec() } else { Vec::new() };
         sources.sort_by_key(|source| source.track);
         let sources = sources.into_iter().map(|source| Mark {
@@ -96,11 +96,11 @@ impl History {
             confidence: source.confidence,
             level_db: source.level_db,
         });
-        sources.chain(estimate.spots.iter().zip(placements).enumerate().filter_map(|(index, (spot, placement))| {
+        sources.chain(estimate.spots.iter().enumerate().filter_map(|(index, spot)| {
             let confidence = if spot.sounding && self.is_live { spot.confidence } else { 0.0 };
             Some(Mark {
                 identity: Identity::Spot(index),
-                direction: placement.as_ref()?.direction,
+                direction: spot.placement?.direction,
                 confidence,
                 level_db: spot.level_db,
             })

@@ -1,9 +1,10 @@
 use egui::{Pos2, Rect, Vec2, vec2};
 use glam::{Mat3, Vec3};
 use ormia_core::Direction;
+use serde::{Deserialize, Serialize};
 
 /// Where the sphere is seen from.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Camera {
     pub azimuth_deg: f32,
     pub elevation_deg: f32,

@@ -1,6 +1,6 @@
 //! The bottom bar: what each control route is doing.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::{net::SocketAddr, sync::atomic::Ordering::Relaxed};
 
 use egui::{Label, RichText, Sense, Stroke, Ui, vec2};
 
@@ -9,6 +9,7 @@ use super::{
     theme::{ACCENT, DIM, TEXT, WARNING},
 };
 use crate::{
+    params::OscPreset,
     routes::{OscTarget, RecorderState},
     shared::{Shared, lock},
 };
@@ -41,16 +42,20 @@ pub fn show(ui: &mut Ui, Model { shared, history, .. }: Model) {
         None if !history.is_live || history.latest.controls.iter().all(Option::is_none) => State::Waiting("waiting"),
         None => State::Active(activity),
     };
-    let osc_exception = osc_problem(shared).map(|_| State::Trouble("bad address"));
+    let is_unchosen = params.osc.preset.value() == OscPreset::Reaper && params.osc.reaper_target().is_none();
+    let osc_exception =
+        osc_problem(shared).map(|_| State::Trouble(if is_unchosen { "no target" } else { "bad address" }));
     let osc_exception = osc_exception
         .or((history.is_live && shared.is_racing.load(Relaxed)).then_some(State::Waiting("silent in a render")));
-    let osc_target = OscTarget::read(params).map(|target| target.address.to_string()).unwrap_or_default();
+    let osc_target = OscTarget::read(params)
+        .map(|target| SocketAddr::new(target.ip, target.ports[0]).to_string())
+        .unwrap_or_default();
     let playback = (shared.host_driven_slots.load(Relaxed) != 0).then_some(State::Waiting("host is playing it back"));
     let recorder = match shared.recorder.state() {
         RecorderState::Empty => State::Off,
         RecorderState::Armed => State::Waiting("armed"),
         RecorderState::Recording { seconds } => State::Active(clock(seconds)),
-        RecorderState::Holding { .. } => State::Waiting("ready to save"),
+        RecorderState::Holding { is_saved, .. } => State::Waiting(if is_saved { "saved" } else { "ready to save" }),
     };
     let routes = [
         ("MIDI", flow(params.midi.send.value(), None, "sending".into())),
@@ -83,6 +88,13 @@ pub fn show(ui: &mut Ui, Model { shared, history, .. }: Model) {
                 .truncate(),
             );
             ui.add_space(16.0);
+        }
+        if history.is_live {
+            let delay_ms = 1e3 * shared.control_delay.load(Relaxed) as f32 / shared.sample_rate_hz.load(Relaxed) as f32;
+            ui.weak(format!("Delay {delay_ms:.0} ms")).on_hover_text(
+                "How long after its audio a direction reaches MIDI, parameters and the built-in panner. \
+                 It follows the host's buffer and bursts.",
+            );
         }
         if params.mapping.lookahead_ms.value() > 0 {
             ui.weak(format!("Latency {}", params.mapping.lookahead_ms));

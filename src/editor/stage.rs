@@ -12,6 +12,7 @@ use super::{
     projection::{Camera, Projection},
     scene::{self, MARKER_RADIUS},
     theme::{self, DIM, TEXT},
+    turning::follow_orientation,
 };
 use crate::params::FollowChoice;
 
@@ -26,41 +27,34 @@ const CARD: egui::Vec2 = vec2(124.0, 38.0);
 /// −100 dBFS, where the analyser stops listening.
 const SILENCE: f32 = 1e-5;
 
+#[derive(Default)]
 pub struct Stage {
-    /// `None` shows the map.
-    camera: Option<Camera>,
     /// It stays selected, at its last place, when it pauses.
     selected: Option<Mark>,
 }
 
-impl Default for Stage {
-    fn default() -> Self {
-        Self { camera: Some(Camera::SHOULDER), selected: None }
-    }
-}
-
 impl Stage {
-    pub fn show(&mut self, ui: &mut Ui, model: Model) {
+    pub fn show(&mut self, ui: &mut Ui, model: Model, shown: &mut Option<Camera>) {
         let marks: Vec<Mark> = model.history.current().collect();
         self.selected = self
             .selected
             .map(|selected| marks.iter().copied().find(|mark| mark.identity == selected.identity).unwrap_or(selected));
         ui.horizontal(|ui| {
             for (name, camera, hint) in VIEWS {
-                if ui.selectable_label(self.camera == camera, name).on_hover_text(hint).clicked() {
-                    self.camera = camera;
+                if ui.selectable_label(*shown == camera, name).on_hover_text(hint).clicked() {
+                    *shown = camera;
                 }
             }
         });
         let (room, footer) = ui.available_rect_before_wrap().split_top_bottom_at_y(ui.max_rect().bottom() - 24.0);
         // The list takes the side that the view leaves free.
-        let (list, view) = match self.camera {
+        let (list, view) = match shown {
             Some(_) => room.split_left_right_at_x(room.left() + CARD.x),
             None => room.split_top_bottom_at_y(
                 room.top() + CARD.y * (marks.len() as f32 * CARD.x / room.width()).ceil().max(1.0),
             ),
         };
-        self.view(ui, view, &marks, model);
+        self.view(ui, view, &marks, model, shown);
         let per_row = (list.width() / CARD.x + 0.01).max(1.0) as usize;
         for (index, mark) in marks.iter().enumerate() {
             let corner = list.min + vec2((index % per_row) as f32, (index / per_row) as f32) * CARD;
@@ -72,16 +66,16 @@ impl Stage {
         });
     }
 
-    fn view(&mut self, ui: &mut Ui, rect: Rect, marks: &[Mark], model: Model) {
+    fn view(&mut self, ui: &mut Ui, rect: Rect, marks: &[Mark], model: Model, shown: &mut Option<Camera>) {
         let response = ui.allocate_rect(rect, Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Scene"));
-        if let Some(camera) = &mut self.camera {
+        if let Some(camera) = shown {
             camera.drag(response.drag_delta());
             if response.double_clicked() {
                 *camera = Camera::SHOULDER;
             }
         }
-        let projection = Projection::fit(self.camera, rect);
+        let projection = Projection::fit(*shown, rect);
         if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.clicked()) {
             let distance = |mark: &Mark| projection.place(mark.direction.vector()).0.distance(pointer);
             self.selected = marks
@@ -149,7 +143,9 @@ impl Stage {
             .on_hover_text("Set the yaw so that this source is straight ahead, as for a camera.")
             .clicked()
         {
-            set(model.setter, &params.microphone.yaw_deg, params.settings().orientation.yaw_to_face(direction));
+            let before = params.settings().orientation;
+            set(model.setter, &params.microphone.yaw_deg, before.yaw_to_face(direction));
+            follow_orientation(params, model.setter, before);
             self.selected = None;
         }
     }

@@ -2,19 +2,29 @@
 
 use std::{collections::HashSet, sync::Mutex};
 
-use egui::{Event, Key, Modifiers, PointerButton, Pos2, Role};
+use egui::{Event, Key, Modifiers, PointerButton, Pos2, Role, Vec2, vec2};
 use egui_kittest::{
     Harness,
     kittest::{NodeT, Queryable},
 };
-use nice_plug::{context::gui::GuiContextInner, prelude::*};
+use nice_plug::{
+    context::gui::{GuiContext, GuiContextInner},
+    prelude::*,
+};
 use ormia::demo::synth::{diffuse, panned, voice};
-use ormia_core::{Direction, Format};
+use ormia_core::{Direction, Format, control::Follow};
 
-use super::{Editor, *};
+use super::{
+    Editor,
+    edits::Edits,
+    window::{LARGEST, SMALLEST, USUAL},
+    *,
+};
 use crate::{
-    analysis::{Config, Feed},
+    adapter::vst3::Component,
+    analysis::{Config, Feed, Situation},
     params::{FollowChoice, FormatChoice},
+    support::{Sent, planar, scenes::circling, vst3},
 };
 
 const RATE: u32 = 48_000;
@@ -58,26 +68,58 @@ impl GuiContextInner for Host {
     fn request_restart(&self) {}
 }
 
+/// What gives the plugin its audio.
+enum Source {
+    Feed(Box<Feed>),
+    Daw(vst3::Host),
+}
+
 struct Rig {
     shared: Arc<Shared>,
     host: Arc<Host>,
-    feed: Feed,
+    source: Source,
     ui: Harness<'static, Editor>,
 }
 
 impl Rig {
     fn open(size: Vec2) -> Self {
-        let (shared, host) = (Arc::new(Shared::new(None)), Arc::<Host>::default());
+        let (shared, host) = (Arc::<Shared>::default(), Arc::<Host>::default());
         shared.channels.store(4, Relaxed);
         shared.sample_rate_hz.store(RATE, Relaxed);
-        let (feed, context) = (Feed::start(&shared, RATE, 8 * RATE as usize, || {}).unwrap(), host.clone());
-        let show = move |ui: &mut Ui, editor: &mut Editor| editor.show(ui, &ParamSetter::new(&*context));
+        let feed = Box::new(Feed::start(&shared, RATE, 8 * RATE as usize, || {}).unwrap());
+        Self::assemble(shared, host.clone(), GuiContext::new(host), Source::Feed(feed), size)
+    }
+
+    /// The whole VST3 plugin, in a host that behaves as Ardour does and processes all the time.
+    fn in_ardour() -> Self {
+        let (component, host) = (::vst3::ComWrapper::new(Component::new(1, None)), Arc::<Host>::default());
+        let (shared, mut daw) =
+            (component.shared.clone(), vst3::Host::around(vst3::Kind::Ardour, component.to_com_ptr().unwrap()));
+        daw.position = None;
+        daw.activate();
+        daw.ask_for_editor();
+        let edits = Arc::new(Edits::new(shared.clone(), GuiContext::new(host.clone())));
+        Self::assemble(shared, host, GuiContext::new(edits), Source::Daw(daw), vec2(1080.0, 900.0))
+    }
+
+    fn assemble(shared: Arc<Shared>, host: Arc<Host>, context: GuiContext, source: Source, size: Vec2) -> Self {
+        let show = move |ui: &mut Ui, editor: &mut Editor| editor.show(ui, &context.param_setter());
         let builder = Harness::builder().with_size(size).with_step_dt(0.01);
         let mut ui = builder.build_ui_state(show, Editor::new(shared.clone()));
         let context = ui.ctx.clone();
         ui.state_mut().open(&context);
         ui.run_steps(2);
-        Self { shared, host, feed, ui }
+        Self { shared, host, source, ui }
+    }
+
+    fn feed(&mut self) -> &mut Feed {
+        let Source::Feed(feed) = &mut self.source else { panic!("this rig has a host") };
+        feed
+    }
+
+    fn daw(&mut self) -> &mut vst3::Host {
+        let Source::Daw(daw) = &mut self.source else { panic!("this rig has no host") };
+        daw
     }
 
     /// Tall enough that no control has to be scrolled to.
@@ -88,13 +130,19 @@ impl Rig {
     fn settle(&mut self) {
         self.ui.run_steps(3);
         assert!(!self.ui.state().has_failed);
+        if let Source::Daw(daw) = &mut self.source {
+            daw.serve_main_thread();
+            daw.play_ports(vec![vec![0.0; 64]; 4], Vec::new());
+            self.ui.step();
+        }
     }
 
     fn hear(&mut self, audio: &[ormia_core::Frame], spot: &[f32]) {
         let mut bus = [0, 1, 2, 3].map(|channel| Vec::from_iter(audio.iter().map(|frame| frame[channel])));
-        let config = Config::read(&self.shared.params, true, true);
-        self.feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[spot][..usize::from(!spot.is_empty())], &config);
-        self.feed.analyse_now();
+        let spot_channels = usize::from(!spot.is_empty());
+        let config = Config::read(&self.shared, Situation { is_playing: true, is_racing: true, spot_channels });
+        self.feed().write(&bus.each_mut().map(Vec::as_mut_slice), &[spot][..spot_channels], &config, 0.0);
+        self.feed().finish();
         self.settle();
     }
 
@@ -170,6 +218,19 @@ impl Rig {
         }
     }
 
+    fn work_every_tab(&mut self) {
+        let mut seen = HashSet::new();
+        for tab in TABS {
+            self.press(tab);
+            for number in 1..=4 {
+                if ["Slots", "Spots"].contains(&tab) {
+                    self.press(&format!("{} {number}", &tab[..4]));
+                }
+                self.work_every_control(&mut seen);
+            }
+        }
+    }
+
     /// The ID, pointer and name of each.
     fn params(&self) -> impl Iterator<Item = (String, ParamPtr, String)> + use<> {
         // SAFETY: the parameters live in `shared`.
@@ -179,20 +240,44 @@ impl Rig {
 
 #[test]
 fn every_parameter_but_the_outputs_can_be_edited() {
-    let (mut rig, mut seen) = (Rig::new(), HashSet::new());
-    for tab in TABS {
-        rig.press(tab);
-        for number in 1..=4 {
-            if ["Slots", "Spots"].contains(&tab) {
-                rig.press(&format!("{} {number}", &tab[..4]));
-            }
-            rig.work_every_control(&mut seen);
-        }
-    }
+    let mut rig = Rig::new();
+    rig.work_every_tab();
     let inputs = rig.params().filter(|(id, ..)| !id.starts_with("azimuth_") && !id.starts_with("elevation_"));
     let missed: Vec<_> =
         inputs.map(|(_, _, name)| name).filter(|name| !lock(&rig.host.edited).contains(name)).collect();
     assert_eq!((missed, lock(&rig.host.held).len()), (Vec::new(), 0));
+}
+
+#[test]
+fn every_control_works_and_is_saved_in_a_host_that_lists_only_what_it_can_automate() {
+    let (mut hosted, mut direct, mut reloaded) = (Rig::in_ardour(), Rig::new(), Rig::in_ardour());
+    [&mut hosted, &mut direct].into_iter().for_each(Rig::work_every_tab);
+    assert!(reloaded.daw().restore(&hosted.daw().save()));
+    for ((id, own, name), (_, other, _)) in reloaded.params().zip(direct.params()) {
+        // SAFETY: the parameters live in their rigs.
+        assert_eq!(unsafe { own.unmodulated_plain_value() }, unsafe { other.unmodulated_plain_value() }, "{id}");
+        let id = hosted.daw().id(&name);
+        let edits = Vec::from_iter(
+            hosted.daw().heard().edits.iter().map(|edit| edit.1).filter(|edit| edit.param() == Some(id)),
+        );
+        let is_whole = |gesture: &[Sent]| matches!(gesture, [Sent::Begin(_), Sent::Value(..), Sent::End(_)]);
+        assert!(
+            edits.chunks(3).all(is_whole) && edits.is_empty() != lock(&direct.host.edited).contains(&name),
+            "{name}"
+        );
+    }
+    let heard = hosted.daw().heard();
+    assert!(heard.is_dirty && heard.latency_notices == 2);
+}
+
+#[test]
+fn a_window_that_closes_during_a_drag_ends_its_gesture() {
+    let (shared, host) = (Arc::<Shared>::default(), Arc::<Host>::default());
+    let edits = Edits::new(shared.clone(), GuiContext::new(host.clone()));
+    ParamSetter::new(&edits).begin_set_parameter(&shared.params.response);
+    assert_eq!(lock(&host.held).len(), 1);
+    edits.release_all();
+    assert_eq!(lock(&host.held).len(), 0);
 }
 
 #[test]
@@ -255,6 +340,58 @@ fn a_clicked_source_can_be_bound_to_a_slot_or_made_the_front() {
 }
 
 #[test]
+fn regions_and_manual_spots_turn_with_the_microphone_but_not_with_its_automation() {
+    let mut rig = Rig::new();
+    let params = rig.shared.params.clone();
+    let places = || {
+        let Follow::Region { centre, .. } = params.slots[1].follow() else { panic!("not a region") };
+        [centre, params.spots[0].manual().unwrap().direction]
+    };
+    let are_at = |truths: [(f32, f32); 2]| {
+        places().iter().zip(truths).all(|(place, (az, el))| place.angle_deg(Direction::from_degrees(az, el)) < 0.5)
+    };
+    rig.hear_talker();
+    ["Source 0: 60°  10°", "Slot 2", "Spots"].iter().for_each(|label| rig.press(label));
+    rig.choose("Spot 1 Mode", "Manual");
+    rig.press("Input");
+    rig.type_in(Role::SpinButton, "Yaw", "90");
+    assert!(are_at([(150.0, 10.0), (90.0, 0.0)]), "{:?}", places());
+    rig.choose("Mounting", "Upside down");
+    rig.hear_talker();
+    assert!(are_at([(30.0, -10.0), (90.0, 0.0)]) && rig.ui.state().history.latest.controls[1].unwrap().track.is_some());
+    ["Source 0: 30°  -10°", "Make it the front"].iter().for_each(|label| rig.press(label));
+    assert!(are_at([(0.0, -10.0), (60.0, 0.0)]), "{:?}", places());
+
+    // SAFETY: the parameter lives in `params`.
+    unsafe { params.microphone.yaw_deg.as_ptr()._internal_set_normalized_value(0.0) };
+    rig.settle();
+    assert!(are_at([(0.0, -10.0), (60.0, 0.0)]));
+}
+
+#[test]
+fn the_view_returns_with_the_project_unless_it_is_damaged() {
+    let (mut first, mut second) = (Rig::in_ardour(), Rig::in_ardour());
+    ["Map", "Spots", "Spot 3"].iter().for_each(|label| first.press(label));
+    assert!(second.daw().restore(&first.daw().save()));
+    second.settle();
+    assert!(second.shows("Spot 3 Mode") && lock(&second.shared.params.editor_view).camera.is_none());
+    lock(&second.shared.params.editor_view).spot = 99;
+    second.settle();
+    assert!(second.shows("Mounting"));
+}
+
+#[test]
+fn choosing_stereo_encoder_gives_each_slot_a_port_and_leaving_it_takes_them_back() {
+    let mut rig = Rig::new();
+    let params = rig.shared.params.clone();
+    rig.press("Send");
+    for (preset, ports) in [("IEM StereoEncoder", [4_001, 4_002, 4_003, 4_004]), ("ADM-OSC", [4_001; 4])] {
+        rig.choose("OSC Preset", preset);
+        assert_eq!(crate::routes::OscTarget::read(&params).unwrap().ports, ports);
+    }
+}
+
+#[test]
 fn a_wrong_format_is_put_right_in_one_click() {
     let mut rig = Rig::new();
     let ambix = panned(&voice(0, RATE, 3.0), RATE, |_| Direction::from_degrees(60.0, 10.0));
@@ -286,7 +423,7 @@ fn a_pass_is_recorded_on_the_hosts_timeline_and_saved_without_replacing_files() 
     let (mut rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
     ["Record", "Record a pass"].iter().for_each(|label| rig.press(label));
     rig.type_in(Role::TextInput, "Folder", folder.path().to_str().unwrap());
-    rig.feed.restart(Some(90.0));
+    rig.feed().restart(Some(90.0));
     rig.hear_talker();
     ["Stop recording", "CSV", "CSV", "MIDI", "REAPER", "Envelope"].iter().for_each(|label| rig.press(label));
     let text = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
@@ -295,6 +432,48 @@ fn a_pass_is_recorded_on_the_hosts_timeline_and_saved_without_replacing_files() 
         text("pass-1-slot1-azimuth.txt").starts_with("90.0") && text("pass-1-slot1-azimuth.txt").contains("\t0.666")
     );
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 9);
+}
+
+#[test]
+fn a_click_that_was_meant_for_stop_loses_no_pass() {
+    let mut rig = Rig::new();
+    ["Record", "Record a pass"].iter().for_each(|label| rig.press(label));
+    rig.feed().restart(Some(90.0));
+    rig.hear_talker();
+    let stop = rig.ui.get_by_label("Stop recording").rect().center();
+    for _ in 0..3 {
+        rig.feed().restart(Some(0.0));
+        rig.hear_talker();
+        rig.stroke(&[stop]);
+    }
+    assert!(rig.shows("A pass from 1:30") && rig.shows("The last pass is not saved"));
+    rig.press("Keep it");
+    assert!(rig.shows("A pass from 1:30") && !rig.shows("The last pass is not saved"));
+    ["Record a pass", "Replace it"].iter().for_each(|label| rig.press(label));
+    assert!(rig.shows("Waiting for playback"));
+}
+
+/// The allocator aborts this test if the audio thread uses it.
+#[test]
+fn a_pass_survives_a_host_that_fills_ahead_and_a_longer_lookahead() {
+    let (mut rig, folder) = (Rig::in_ardour(), tempfile::tempdir().unwrap());
+    ["Record", "Record a pass"].iter().for_each(|label| rig.press(label));
+    rig.type_in(Role::TextInput, "Folder", folder.path().to_str().unwrap());
+    rig.daw().position = Some(0);
+    for (piece, lookahead) in circling(3 * RATE as usize).chunks(RATE as usize).zip(["0", "200", "50"]) {
+        rig.daw().set("Look-ahead", lookahead);
+        rig.daw().play_ports(planar(piece), Vec::new());
+    }
+    rig.daw().deactivate();
+    rig.daw().activate();
+    rig.settle();
+    ["MIDI", "CSV"].iter().for_each(|label| rig.press(label));
+    let bytes = std::fs::read(folder.path().join("pass-1.mid")).unwrap();
+    let ticks: u32 = midly::Smf::parse(&bytes).unwrap().tracks[1].iter().map(|event| event.delta.as_int()).sum();
+    assert_eq!(ticks, (2.95 * 1_920.0) as u32);
+    let rows = std::fs::read_to_string(folder.path().join("pass-1.csv")).unwrap();
+    let times = Vec::from_iter(rows.lines().skip(1).map(|row| row.split(',').next().unwrap()));
+    assert!(times.len() > 25 && times.is_sorted_by(|a, b| a < b));
 }
 
 #[test]
@@ -337,8 +516,8 @@ fn frame_time() {
         }
         for block in audio.chunks(960) {
             let mut bus = [0, 1, 2, 3].map(|channel| Vec::from_iter(block.iter().map(|frame| frame[channel])));
-            rig.feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[], &Config::default());
-            rig.feed.analyse_now();
+            rig.feed().write(&bus.each_mut().map(Vec::as_mut_slice), &[], &Config::default(), 0.0);
+            rig.feed().analyse();
             let input =
                 egui::RawInput { screen_rect: Some(egui::Rect::from_min_size(Pos2::ZERO, size)), ..Default::default() };
             let start = std::time::Instant::now();

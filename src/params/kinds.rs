@@ -58,6 +58,16 @@ pub fn whole(name: impl Into<String>, default: i32, [min, max]: [i32; 2]) -> Int
     IntParam::new(name, default, IntRange::Linear { min, max }).non_automatable()
 }
 
+/// As [`whole`], from 1. It starts at 0, which reads as `unset`.
+pub fn optional(name: impl Into<String>, max: i32, unset: &'static str) -> IntParam {
+    whole(name, 0, [0, max])
+        .with_value_to_string(Arc::new(move |value| if value == 0 { unset.into() } else { value.to_string() }))
+        .with_string_to_value(Arc::new(move |text| match text.trim() {
+            word if word.is_empty() || word.eq_ignore_ascii_case(unset) => Some(0),
+            number => number.parse().ok(),
+        }))
+}
+
 /// An angle that the plugin writes. Its position follows the Scaling menu, whose index is in `scaling`, so that it
 /// links straight to a panner. Its text is the true angle.
 pub fn output(name: String, quantity: Quantity, scaling: &Arc<AtomicUsize>) -> FloatParam {

@@ -1,8 +1,10 @@
-//! Everything that a project saves. IDs and ranges here are a file format: they never change.
+//! Everything that a project saves. IDs here are a file format, as are the order and the ranges of what hosts can
+//! automate: they never change.
 
 mod choices;
 mod kinds;
-mod repair;
+mod learnt;
+mod state;
 
 use std::sync::{
     Arc, Mutex,
@@ -10,15 +12,19 @@ use std::sync::{
 };
 
 pub use choices::*;
+pub use learnt::SpotLearner;
 use nice_plug::prelude::*;
 use ormia_core::{
     BAND_HZ, DEFAULT_CAPSULE_RADIUS_MM, Direction, MAX_LOOKAHEAD_MS, MAX_SOURCES, MAX_SPOT_DELAY_MS, Orientation,
     Output, PannerSettings, Placement, SPOTS, Settings,
     control::{Follow, Mapping, MidiLayout, Quantity, SLOTS},
 };
-use serde::{Deserialize, Serialize};
 
-use self::kinds::{angle, frequency, linear, output, percent, skewed, whole};
+use self::{
+    kinds::{angle, frequency, linear, optional, output, percent, skewed, whole},
+    learnt::LearntSpots,
+};
+use crate::editor::View;
 
 pub const ADM_PORT: i32 = 4001;
 
@@ -56,12 +62,15 @@ pub struct OrmiaParams {
     pub slots: [SlotParams; SLOTS],
     #[nested(array, group = "Spot")]
     pub spots: [SpotParams; SPOTS],
-    /// What Follow last learnt, and what Freeze uses. The worker writes it.
+    #[nested(array, group = "Slot")]
+    pub slot_ports: [SlotPort; SLOTS],
     #[persist = "learnt_spots"]
-    pub learnt: Mutex<[Option<LearntSpot>; SPOTS]>,
+    pub learnt: LearntSpots,
     /// In points.
     #[persist = "editor_size"]
     pub editor_size: Mutex<Option<[u16; 2]>>,
+    #[persist = "editor_view"]
+    pub editor_view: Mutex<View>,
 }
 
 #[derive(Params)]
@@ -150,6 +159,13 @@ pub struct SlotParams {
 }
 
 #[derive(Params)]
+pub struct SlotPort {
+    /// 0 leaves the slot on the port that all share.
+    #[id = "osc_port"]
+    pub port: IntParam,
+}
+
+#[derive(Params)]
 pub struct SpotParams {
     #[id = "spot_mode"]
     pub mode: EnumParam<SpotMode>,
@@ -166,29 +182,6 @@ pub struct SpotParams {
     pub delay_ms: FloatParam,
     #[id = "spot_invert"]
     pub invert: BoolParam,
-}
-
-/// In the microphone's frame, so that it stays with its source when the orientation is corrected later.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct LearntSpot {
-    azimuth_deg: f32,
-    elevation_deg: f32,
-    delay_ms: f32,
-    inverted: bool,
-}
-
-impl LearntSpot {
-    pub fn new(Placement { direction, delay_ms, inverted }: Placement, orientation: &Orientation) -> Self {
-        let direction = direction.rotated(orientation.rotation().inverse());
-        Self { azimuth_deg: direction.azimuth_deg(), elevation_deg: direction.elevation_deg(), delay_ms, inverted }
-    }
-
-    /// `None` if a damaged project has left it without a direction.
-    pub fn placement(&self, orientation: &Orientation) -> Option<Placement> {
-        let direction = Direction::new(Direction::from_degrees(self.azimuth_deg, self.elevation_deg).vector())?;
-        let delay_ms = self.delay_ms.clamp(-2.0 * MAX_SPOT_DELAY_MS, 2.0 * MAX_SPOT_DELAY_MS);
-        Some(Placement { direction: direction.rotated(orientation.rotation()), delay_ms, inverted: self.inverted })
-    }
 }
 
 impl Default for OrmiaParams {
@@ -228,9 +221,9 @@ impl Default for OrmiaParams {
                 preset: EnumParam::new("OSC Preset", OscPreset::Adm).non_automatable(),
                 port: whole("OSC Port", ADM_PORT, [1, 65_535]),
                 delay_ms: whole("OSC Delay", 0, [0, 1_000]).with_unit(" ms"),
-                reaper_fx: whole("REAPER FX", 1, [1, 64]),
-                reaper_azimuth: whole("REAPER Azimuth Parameter", 1, [1, 1_000]),
-                reaper_elevation: whole("REAPER Elevation Parameter", 2, [1, 1_000]),
+                reaper_fx: optional("REAPER FX", 64, "Not set"),
+                reaper_azimuth: optional("REAPER Azimuth Parameter", 1_000, "Not set"),
+                reaper_elevation: optional("REAPER Elevation Parameter", 1_000, "Not set"),
                 host: Mutex::new("127.0.0.1".into()),
                 custom: Mutex::new("/ormia/{n} azimuth elevation confidence".into()),
             },
@@ -246,9 +239,21 @@ impl Default for OrmiaParams {
                     .non_automatable()
                     .with_callback(Arc::new(move |choice: ScalingChoice| scaling.store(choice.to_index(), Relaxed))),
             },
-            learnt: Mutex::default(),
+            slot_ports: std::array::from_fn(|slot| SlotPort {
+                port: optional(format!("Slot {} OSC Port", slot + 1), 65_535, "Shared"),
+            }),
+            learnt: LearntSpots::default(),
             editor_size: Mutex::default(),
+            editor_view: Mutex::default(),
         }
+    }
+}
+
+impl OscParams {
+    /// The numbers of the effect and of its azimuth and elevation, once all are set.
+    pub fn reaper_target(&self) -> Option<[i32; 3]> {
+        Some([&self.reaper_fx, &self.reaper_azimuth, &self.reaper_elevation].map(IntParam::value))
+            .filter(|target| !target.contains(&0))
     }
 }
 
@@ -346,6 +351,11 @@ impl OrmiaParams {
         }
     }
 
+    /// In samples.
+    pub fn latency(&self, sample_rate_hz: u32) -> usize {
+        samples_in(self.mapping.lookahead_ms.value() as u32, sample_rate_hz)
+    }
+
     pub fn panner(&self, latency: usize) -> PannerSettings {
         PannerSettings {
             output: if self.bypass.value() { Output::Thru } else { self.output.value().into() },
@@ -361,4 +371,8 @@ impl OrmiaParams {
             latency,
         }
     }
+}
+
+pub fn samples_in(milliseconds: u32, sample_rate_hz: u32) -> usize {
+    ((u64::from(milliseconds) * u64::from(sample_rate_hz) + 500) / 1000) as usize
 }

@@ -6,12 +6,10 @@ use nice_plug::prelude::*;
 use ormia_core::control::{Controls, SLOTS, Scaling};
 
 use crate::{
-    adapter::{Edit, HostBlock, OUTPUTS},
+    adapter::{ECHOES, Edit, HostBlock, OUTPUTS},
     shared::Shared,
 };
 
-/// A host may hand a value back this many estimates after it was sent.
-const ECHOES: usize = 64;
 const SAME: f32 = 2e-5;
 /// One value from the host is where its lane starts. More mean that it is playing automation back.
 const PLAYBACK_VALUES: u32 = 2;
@@ -23,6 +21,7 @@ pub struct AutomationRoute {
     lanes: [Lane; OUTPUTS],
     is_on: bool,
     was_playing: bool,
+    is_clocked: bool,
     estimates_to_skip: u32,
 }
 
@@ -45,12 +44,20 @@ impl AutomationRoute {
             seen: param(&shared, index).unmodulated_normalized_value(),
             values_from_host: 0,
         };
-        Self { lanes: std::array::from_fn(lane), shared, is_on: false, was_playing: false, estimates_to_skip: 0 }
+        Self {
+            lanes: std::array::from_fn(lane),
+            shared,
+            is_on: false,
+            was_playing: false,
+            is_clocked: false,
+            estimates_to_skip: 0,
+        }
     }
 
     /// A gesture lasts through pauses, so that Touch mode records the hold too. It ends with the pass, or while
-    /// the transport stands still, with the sound.
-    pub fn begin_block(&mut self, host: &HostBlock, restarts: bool, is_playing: bool) {
+    /// the transport stands still, with the sound. While `is_clocked`, the worker passes VST3's values on.
+    pub fn begin_block(&mut self, host: &HostBlock, restarts: bool, is_playing: bool, is_clocked: bool) {
+        self.is_clocked = is_clocked;
         let is_on = self.shared.params.write_automation.value() && !self.shared.params.bypass.value();
         if !is_on && !self.is_on {
             return;
@@ -63,8 +70,9 @@ impl AutomationRoute {
             | (std::mem::replace(&mut self.was_playing, is_playing) != is_playing);
         for (index, lane) in self.lanes.iter_mut().enumerate() {
             let value = param(&self.shared, index).unmodulated_normalized_value();
+            let given = self.shared.relay.iter().flat_map(|relay| relay.given_values(index));
             let is_foreign = std::mem::replace(&mut lane.seen, value) != value
-                && !lane.sent.iter().any(|sent| (sent - value).abs() < SAME);
+                && !lane.sent.into_iter().chain(given).any(|sent| (sent - value).abs() < SAME);
             lane.values_from_host =
                 if is_new_pass { 0 } else { lane.values_from_host.saturating_add(is_foreign.into()) };
         }
@@ -74,7 +82,7 @@ impl AutomationRoute {
         self.shared.host_driven_slots.store(host_driven, Relaxed);
         for (index, lane) in self.lanes.iter_mut().enumerate() {
             if (is_new_pass || host_driven & (1 << (index / 2)) != 0) && std::mem::take(&mut lane.in_gesture) {
-                host.edit(index, Edit::End, 0);
+                end_gesture(&self.shared, host, index, 0);
             }
         }
     }
@@ -91,17 +99,19 @@ impl AutomationRoute {
             let holds = lane.in_gesture && self.was_playing;
             let Some(control) = controls[index / 2].filter(|control| holds || control.track.is_some()) else {
                 if std::mem::take(&mut lane.in_gesture) {
-                    host.edit(index, Edit::End, offset);
+                    end_gesture(&self.shared, host, index, offset);
                 }
                 continue;
             };
             let value = scaling.normalize(&control)[index % 2];
             if !std::mem::replace(&mut lane.in_gesture, true) {
                 host.edit(index, Edit::Begin, offset);
+                self.shared.relay.iter().for_each(|relay| relay.begin_output(index, value));
             } else if (value - lane.sent[lane.newest]).abs() < SAME {
                 continue;
             }
             host.edit(index, Edit::Set(value), offset);
+            self.shared.relay.iter().filter(|_| !self.is_clocked).for_each(|relay| relay.move_output(index, value));
             let param = param(&self.shared, index);
             // SAFETY: the parameter lives in `shared`, and its value is atomic. The host has just been told.
             unsafe { param.as_ptr()._internal_set_normalized_value(value) };
@@ -114,9 +124,19 @@ impl AutomationRoute {
 impl Drop for AutomationRoute {
     fn drop(&mut self) {
         if let Some(relay) = &self.shared.relay {
-            (0..OUTPUTS).for_each(|index| relay.note(index, Edit::End));
+            (0..OUTPUTS).for_each(|index| relay.end_output(index));
         }
     }
+}
+
+/// The index and the value of each output that has one.
+pub(super) fn output_values(controls: &Controls, scaling: Scaling) -> impl Iterator<Item = (usize, f32)> {
+    (0..OUTPUTS).filter_map(move |index| Some((index, scaling.normalize(controls[index / 2].as_ref()?)[index % 2])))
+}
+
+fn end_gesture(shared: &Shared, host: &HostBlock, index: usize, offset: usize) {
+    host.edit(index, Edit::End, offset);
+    shared.relay.iter().for_each(|relay| relay.end_output(index));
 }
 
 fn param(shared: &Shared, index: usize) -> &FloatParam {

@@ -1,13 +1,14 @@
 //! The ways that control data leaves the plugin.
 
 mod automation;
+mod clock;
 mod midi;
 mod osc;
 mod osc_message;
 mod recorder;
 
 pub use automation::AutomationRoute;
+pub use clock::{CLOCK_STRIDE, ClockRoutes};
 pub use midi::MidiRoute;
-pub use osc::{OscQueue, OscSender};
 pub use osc_message::OscTarget;
-pub use recorder::{Recorder, RecorderState};
+pub use recorder::{PassStep, Recorder, RecorderState};

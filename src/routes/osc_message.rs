@@ -13,7 +13,8 @@ use crate::{
 const MAX_TEMPLATE_BYTES: usize = 500;
 
 pub struct OscTarget {
-    pub address: SocketAddr,
+    pub ip: IpAddr,
+    pub ports: [u16; SLOTS],
     /// Messages apart by `;`, each an address and then its arguments.
     template: String,
     indices: [i32; SLOTS],
@@ -32,8 +33,9 @@ impl OscTarget {
             }
             OscPreset::Icst => "/icst/ambi/sourceindex/xyz n right front up".into(),
             OscPreset::Reaper => {
-                let [fx, azimuth, elevation] =
-                    [&osc.reaper_fx, &osc.reaper_azimuth, &osc.reaper_elevation].map(|number| number.value());
+                let [fx, azimuth, elevation] = osc
+                    .reaper_target()
+                    .ok_or("Nothing is sent until the panner's effect and its two parameters are set")?;
                 format!(
                     "/track/{{n}}/fx/{fx}/fxparam/{azimuth}/value azimuth01; /track/{{n}}/fx/{fx}/fxparam/{elevation}/value elevation01"
                 )
@@ -44,7 +46,11 @@ impl OscTarget {
             return Err(format!("The custom address is longer than {MAX_TEMPLATE_BYTES} characters"));
         }
         let target = Self {
-            address: SocketAddr::new(ip_address(&lock(&osc.host))?, osc.port.value() as u16),
+            ip: ip_address(&lock(&osc.host))?,
+            ports: params.slot_ports.each_ref().map(|slot| match slot.port.value() {
+                0 => osc.port.value() as u16,
+                own => own as u16,
+            }),
             template,
             indices: params.slots.each_ref().map(|slot| slot.osc_index.value()),
             scaling: params.mapping.scaling.value().into(),
@@ -53,16 +59,20 @@ impl OscTarget {
         if trial.is_empty() { Err("The custom address is empty".into()) } else { Ok(target) }
     }
 
-    /// A template without an index can address only one source, so it sends slot 1 alone.
-    pub fn packets(&self, controls: &Controls) -> Vec<OscPacket> {
+    /// A template without an index can address only one source on a port, so the first slot there has it alone.
+    pub fn serves(&self, slot: usize) -> bool {
         let is_indexed =
             self.template.contains("{n") || self.template.split([' ', ';']).any(|word| word == "n" || word == "n0");
-        let slots = controls.iter().zip(self.indices).take(if is_indexed { SLOTS } else { 1 });
-        slots
-            .filter_map(|(control, index)| self.messages(index, control.as_ref()?).ok())
-            .flatten()
-            .map(OscPacket::Message)
-            .collect()
+        is_indexed || !self.ports[..slot].contains(&self.ports[slot])
+    }
+
+    pub fn packets(&self, controls: &Controls) -> Vec<(SocketAddr, OscPacket)> {
+        let of_slot = |slot: usize| {
+            let address = SocketAddr::new(self.ip, self.ports[slot]);
+            let messages = self.messages(self.indices[slot], controls[slot].as_ref()?).ok()?;
+            Some(messages.into_iter().map(move |message| (address, OscPacket::Message(message))))
+        };
+        (0..SLOTS).filter(|&slot| self.serves(slot)).filter_map(of_slot).flatten().collect()
     }
 
     fn messages(&self, index: i32, control: &Control) -> Result<Vec<OscMessage>, String> {
@@ -143,7 +153,9 @@ mod tests {
         let control = Some(Control { direction: Direction::LEFT, confidence: 0.5, track: None });
         let packets =
             custom(" LocalHost ", "/a/{n0} n right 2 0.5 ; /b/{n};").unwrap().packets(&[None, control, None, None]);
-        let message = |addr: &str, args| OscPacket::Message(OscMessage { addr: addr.into(), args });
+        let message = |addr: &str, args| {
+            ("127.0.0.1:4001".parse().unwrap(), OscPacket::Message(OscMessage { addr: addr.into(), args }))
+        };
         let numbers = vec![OscType::Int(2), OscType::Float(-1.0), OscType::Int(2), OscType::Float(0.5)];
         assert_eq!(packets, [message("/a/1", numbers), message("/b/2", vec![90f32.into(), 0f32.into()])]);
     }

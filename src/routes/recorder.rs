@@ -3,13 +3,12 @@
 use std::{
     path::{Path, PathBuf},
     sync::{
-        Mutex,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
 
 use anyhow::{Context, Result};
-use nice_plug::util::permit_alloc;
 use ormia_core::{
     ESTIMATES_PER_SECOND, Estimate, Source,
     control::{Controls, SLOTS, Scaling},
@@ -33,81 +32,108 @@ pub enum RecorderState {
     Holding {
         from_s: f64,
         to_s: f64,
+        is_saved: bool,
     },
 }
 
-#[derive(Clone)]
+/// One estimate, which describes the moment `lead` steps before its own, counted from `timeline_s`.
+#[derive(Debug, Clone, Copy)]
+pub struct PassStep {
+    pub timeline_s: f64,
+    pub lead: u64,
+    pub estimate: Estimate,
+    pub controls: Controls,
+    pub scaling: Scaling,
+}
+
 struct Pass {
     take: Take,
     rows: Vec<(f64, Source)>,
     from_s: f64,
+    is_saved: AtomicBool,
 }
 
-/// The engine writes, and the editor arms and saves.
+#[derive(Default)]
+struct Passes {
+    under_way: Option<Pass>,
+    /// It stays until a new one has something in it.
+    finished: Option<Arc<Pass>>,
+}
+
+/// The worker writes, and the editor arms and saves.
 #[derive(Default)]
 pub struct Recorder {
+    /// Changed only with `passes` locked. The audio thread reads it.
     is_armed: AtomicBool,
-    /// The pass under way, and the last finished one, which stays until a new one has something in it.
-    passes: Mutex<(Option<Pass>, Option<Pass>)>,
+    passes: Mutex<Passes>,
 }
 
 impl Recorder {
+    pub fn is_armed(&self) -> bool {
+        self.is_armed.load(Relaxed)
+    }
+
     pub fn arm(&self) {
+        let _passes = lock(&self.passes);
         self.is_armed.store(true, Relaxed);
     }
 
     pub fn stop(&self) {
-        self.end_pass();
+        let mut passes = lock(&self.passes);
+        self.finish(&mut passes);
         self.is_armed.store(false, Relaxed);
     }
 
     pub fn state(&self) -> RecorderState {
-        match (&*lock(&self.passes), self.is_armed.load(Relaxed)) {
-            ((Some(pass), _), true) => RecorderState::Recording { seconds: pass.take.end_s() - pass.from_s },
-            (_, true) => RecorderState::Armed,
-            ((_, Some(pass)), false) => RecorderState::Holding { from_s: pass.from_s, to_s: pass.take.end_s() },
+        let passes = lock(&self.passes);
+        match (&passes.under_way, &passes.finished) {
+            (Some(pass), _) => RecorderState::Recording { seconds: pass.take.end_s() - pass.from_s },
+            _ if self.is_armed() => RecorderState::Armed,
+            (_, Some(pass)) => RecorderState::Holding {
+                from_s: pass.from_s,
+                to_s: pass.take.end_s(),
+                is_saved: pass.is_saved.load(Relaxed),
+            },
             _ => RecorderState::Empty,
         }
     }
 
-    /// `estimate` describes the moment `lead` steps before its own, counted from `timeline_s`.
-    pub fn push(&self, timeline_s: f64, lead: u64, estimate: &Estimate, controls: &Controls, scaling: Scaling) {
-        let Some(step) = estimate.step.checked_sub(lead).filter(|_| self.is_armed.load(Relaxed)) else { return };
+    pub fn push(&self, &PassStep { timeline_s, lead, ref estimate, ref controls, scaling }: &PassStep) {
+        let mut passes = lock(&self.passes);
+        let Some(step) = estimate.step.checked_sub(lead).filter(|_| self.is_armed()) else { return };
         if step > MAX_STEPS {
-            return self.end_pass();
+            return self.finish(&mut passes);
         }
-        // This runs on the audio thread only in a render.
-        permit_alloc(|| {
-            let time_s = timeline_s + step as f64 / f64::from(ESTIMATES_PER_SECOND);
-            let mut passes = lock(&self.passes);
-            let start = || Pass { take: Take::new(timeline_s, scaling, lead == 0), rows: Vec::new(), from_s: time_s };
-            let pass = passes.0.get_or_insert_with(start);
-            pass.take.push(step as u32, controls);
-            if step.is_multiple_of(ROW_STEPS) {
-                pass.rows.extend(estimate.reported().map(|source| (time_s, source)));
-            }
+        let time_s = timeline_s + step as f64 / f64::from(ESTIMATES_PER_SECOND);
+        let pass = passes.under_way.get_or_insert_with(|| Pass {
+            take: Take::new(timeline_s, scaling, lead == 0),
+            rows: Vec::new(),
+            from_s: time_s,
+            is_saved: false.into(),
         });
+        if pass.take.push(step as u32, controls) && step.is_multiple_of(ROW_STEPS) {
+            pass.rows.extend(estimate.reported().map(|source| (time_s, source)));
+        }
     }
 
-    /// At a stop, a seek or a loop. A pass without a source leaves the recorder armed.
+    /// At a stop, a seek or a loop.
     pub fn end_pass(&self) {
-        if self.is_armed.load(Relaxed) {
-            permit_alloc(|| {
-                let mut passes = lock(&self.passes);
-                if let Some(pass) =
-                    passes.0.take().filter(|pass| !pass.rows.is_empty() || pass.take.slots().next().is_some())
-                {
-                    passes.1 = Some(pass);
-                    self.is_armed.store(false, Relaxed);
-                }
-            });
+        self.finish(&mut lock(&self.passes));
+    }
+
+    /// A pass without a source leaves the recorder armed.
+    fn finish(&self, passes: &mut Passes) {
+        let has_sources = |pass: &Pass| !pass.rows.is_empty() || pass.take.slots().next().is_some();
+        if let Some(pass) = passes.under_way.take().filter(has_sources) {
+            passes.finished = Some(Arc::new(pass));
+            self.is_armed.store(false, Relaxed);
         }
     }
 
     /// Saves the finished pass in `folder`, under the first of `pass-1`, `pass-2`, … that replaces nothing.
     pub fn save(&self, folder: &Path, kind: FileKind, options: &SaveOptions) -> Result<Vec<PathBuf>> {
         anyhow::ensure!(folder.is_absolute(), "give the folder's full path");
-        let pass = lock(&self.passes).1.clone().context("no pass has been recorded")?;
+        let pass = lock(&self.passes).finished.clone().context("no pass has been recorded")?;
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         let is_free = |path: &PathBuf| match kind {
             FileKind::Rows(_) => !path.exists(),
@@ -117,13 +143,53 @@ impl Recorder {
             .map(|number| folder.join(format!("pass-{number}.{}", kind.extension())))
             .find(is_free)
             .context("no free name")?;
-        match kind {
+        let files = match kind {
             FileKind::Rows(style) => {
                 let mut rows = Rows::new(PendingFile::create(&path)?, style, false);
                 pass.rows.iter().try_for_each(|(time_s, source)| rows.write(*time_s, *source))?;
                 rows.finish()?.commit().map(|()| vec![path])
             }
             FileKind::Automation(kind) => kind.save(&pass.take, &path, options),
+        }?;
+        pass.is_saved.store(true, Relaxed);
+        Ok(files)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ormia_core::{Direction, control::Control};
+
+    use super::*;
+
+    #[test]
+    fn stopping_while_the_worker_writes_keeps_the_whole_pass_and_starts_no_other() {
+        let controls =
+            [Some(Control { direction: Direction::LEFT, confidence: 1.0, track: Some(0) }), None, None, None];
+        for _ in 0..200 {
+            let (recorder, is_over) = (Recorder::default(), AtomicBool::new(false));
+            recorder.arm();
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    for step in (1..MAX_STEPS).take_while(|_| !is_over.load(Relaxed)) {
+                        let estimate = Estimate::new(step, 0, []);
+                        recorder.push(&PassStep {
+                            timeline_s: 0.0,
+                            lead: 0,
+                            estimate,
+                            controls,
+                            scaling: Scaling::Sparta,
+                        });
+                    }
+                });
+                while recorder.state() == RecorderState::Armed {
+                    std::thread::yield_now();
+                }
+                recorder.stop();
+                is_over.store(true, Relaxed);
+            });
+            recorder.end_pass();
+            assert!(matches!(recorder.state(), RecorderState::Holding { from_s: 0.01, .. }));
         }
     }
 }

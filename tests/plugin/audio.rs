@@ -1,6 +1,7 @@
 use clack_extensions::{
     ambisonic::{AmbisonicNormalization, AmbisonicOrdering, PluginAmbisonic},
     audio_ports::{AudioPortInfoBuffer, PluginAudioPorts},
+    configurable_audio_ports::{AudioPortRequest, AudioPortRequestDetails, PluginConfigurableAudioPorts},
 };
 
 use super::{
@@ -23,7 +24,7 @@ fn audio_passes_bit_for_bit_with_no_latency_in_any_blocks() {
     for mut host in
         [Host::with(&[MIDI]), Host::offline(&[("Format", "A-format"), ("Yaw", "30"), ("Model", "Phase (coarse)")])]
     {
-        host.blocks = vec![0, 1, 64, 735, 8_192, 3];
+        host.pacing.blocks = vec![0, 1, 64, 735, 8_192, 3];
         assert!(bits(&host.play_ports(awkward_audio(), vec![noise(1, SECOND)]).audio) == bits(&awkward_audio()));
         assert_eq!(host.latency(), 0);
     }
@@ -75,6 +76,44 @@ fn higher_orders_are_analysed_by_their_first_four_channels_and_all_pass() {
         bus.extend((4..(order + 1).pow(2)).map(|channel| noise(channel as u64, SECOND / 4)));
         let played = host.play_ports(bus.clone(), Vec::new());
         assert!(played.audio == bus && played.direction_at(0, SECOND).unwrap().angle_deg(Direction::LEFT) < 0.5);
+    }
+}
+
+/// Whether the plugin takes these widths for its main input, its output and its side chain.
+fn configure(host: &mut Host, widths: [u32; 3]) -> bool {
+    let ports = [(true, 0), (false, 0), (true, 1)].into_iter().zip(widths);
+    let requests = Vec::from_iter(ports.map(|((is_input, index), width)| {
+        AudioPortRequest::new(is_input, index, AudioPortRequestDetails::untyped(width))
+    }));
+    host.deactivate();
+    let extension = host.extension::<PluginConfigurableAudioPorts>();
+    let mut handle = host.instance.inactive_plugin_handle().unwrap();
+    let is_possible = extension.can_apply_configuration(&mut handle, &requests);
+    assert_eq!(extension.apply_configuration(&mut handle, &requests), is_possible);
+    host.activate(RATE);
+    is_possible
+}
+
+#[test]
+fn a_host_can_ask_for_any_even_width_and_for_a_side_chain_as_wide() {
+    for width in [6, 10, 26, 50, 68] {
+        let (mut host, sound) = (Host::offline(&[MIDI]), voice(0, RATE, 2.0));
+        assert!(
+            configure(&mut host, [width; 3]) && !configure(&mut host, [4, 16, 4]) && !configure(&mut host, [130; 3])
+        );
+        let (ports, mut buffer) = (host.extension::<PluginAudioPorts>(), AudioPortInfoBuffer::new());
+        for (is_input, index) in [(true, 0), (false, 0), (true, 1)] {
+            assert_eq!(
+                ports.get(&host.instance.plugin_handle(), index, is_input, &mut buffer).unwrap().channel_count,
+                width
+            );
+        }
+        let mut bus = planar(&panned(&sound, RATE, |_| Direction::LEFT));
+        bus.extend((4..width).map(|channel| noise(channel.into(), 2 * SECOND)));
+        let mut spots = vec![vec![0.0; 2 * SECOND]; width as usize];
+        spots[3] = sound;
+        let played = host.play_ports(bus.clone(), spots);
+        assert!(played.audio == bus && played.direction_at(3, 2 * SECOND).unwrap().angle_deg(Direction::LEFT) < 1.5);
     }
 }
 

@@ -13,15 +13,25 @@ fn a_pass_is_one_gesture_with_the_editor_closed() {
     events.extend(host.play(&[[0.0; 4]; 256]).events);
     for (name, expected) in [("Slot 1 Azimuth", -125.0), ("Slot 1 Elevation", 15.0)] {
         let id = host.id(name).get();
-        let own: Vec<Sent> = events
-            .iter()
-            .map(|event| event.1)
-            .filter(|sent| matches!(*sent, Sent::Begin(of) | Sent::Value(of, _) | Sent::End(of) if of == id))
-            .collect();
+        let own: Vec<Sent> = events.iter().map(|event| event.1).filter(|sent| sent.param() == Some(id)).collect();
         let [Sent::Begin(_), values @ .., Sent::End(_)] = &own[..] else { panic!("{name}: {own:?}") };
         assert!(values.len() > 100 && values.iter().all(|sent| matches!(sent, Sent::Value(..))));
         assert!((host.text(name).trim_end_matches('°').parse::<f32>().unwrap() - expected).abs() < 4.0);
     }
+}
+
+#[test]
+fn a_gesture_that_is_open_at_deactivation_ends_in_a_flush_or_before_the_next_block() {
+    let mut host = Host::offline(&[WRITE]);
+    let ends = ["Slot 1 Azimuth", "Slot 1 Elevation"].map(|name| Sent::End(host.id(name).get()));
+    host.play(&hiss_from(Direction::LEFT, SECOND / 4));
+    host.deactivate();
+    assert_eq!(host.serve_flush(), ends);
+
+    host.activate(RATE);
+    host.play(&hiss_from(Direction::LEFT, SECOND / 4));
+    host.activate(RATE);
+    assert_eq!(host.play(&[[0.0; 4]; 256]).events, ends.map(|end| (0, end)));
 }
 
 #[test]

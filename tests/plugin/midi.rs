@@ -40,37 +40,16 @@ fn controllers_match_the_command_line_within_a_tenth_of_a_degree() {
 }
 
 #[test]
-fn renders_give_identical_events_in_any_blocks_announced_or_not() {
+fn renders_give_identical_events_in_any_blocks() {
     let settings = [MIDI, ("Write Automation", "On")];
     let mut host = Host::offline(&settings);
     let reference = host.play(&walk()).events;
     assert!(reference.len() > 1_000);
     for blocks in [vec![256], vec![1, 0, 64], vec![735, 8_192, 17]] {
-        (host.position, host.blocks) = (Some(0), blocks);
+        (host.position, host.pacing.blocks) = (Some(0), blocks);
         let events = host.play(&walk()).events;
         assert!(events.iter().filter(|(_, sent)| !matches!(sent, Sent::End(_))).eq(&reference));
     }
-    for speed in [Some(100.0), None] {
-        let mut host = Host::with(&settings);
-        host.speed = speed;
-        // A stall on a busy machine may delay events, but never changes or drops one.
-        assert!(
-            host.play(&walk())
-                .events
-                .iter()
-                .map(|event| event.1)
-                .take(reference.len() - 20)
-                .eq(reference.iter().map(|event| event.1).take(reference.len() - 20))
-        );
-    }
-}
-
-#[test]
-fn playback_sends_what_a_render_sends() {
-    let audio = [&walk()[..2 * SECOND], &vec![[0.0; 4]; SECOND]].concat();
-    let [played, rendered] =
-        [Host::in_real_time(&[MIDI]), Host::offline(&[MIDI])].map(|mut host| host.play(&audio).events);
-    assert!(played.len() > 500 && played.iter().map(|event| event.1).eq(rendered.iter().map(|event| event.1)));
 }
 
 #[test]

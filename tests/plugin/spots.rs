@@ -1,3 +1,4 @@
+use clack_extensions::render::{PluginRender, RenderMode};
 use ormia_core::encode_plane_wave;
 
 use super::{
@@ -58,6 +59,48 @@ fn an_absent_or_silent_side_chain_changes_nothing() {
     for spots in [0, 1, 4] {
         assert!(Host::offline(&[MIDI]).play_ports(planar(&walk()), vec![vec![0.0; LENGTH]; spots]).events == reference);
     }
+}
+
+#[test]
+fn a_slot_returns_after_a_blip_and_when_the_side_chain_goes() {
+    let (mut blip, mut host) = (vec![0.0; 2 * SECOND], Host::offline(&[MIDI]));
+    blip[..100].copy_from_slice(&noise(0, 100));
+    let played = host.play_ports(planar(&hiss_from(Direction::LEFT, 2 * SECOND)), vec![blip]);
+    assert!(played.direction_at(0, SECOND + SECOND / 10).unwrap().angle_deg(Direction::LEFT) < 0.5);
+
+    let (main, spots) = scene(1, 4);
+    assert!(host.play_ports(main, spots).direction_at(0, LENGTH).unwrap().angle_deg(place(0)) < 5.0);
+    assert!(
+        host.play(&hiss_from(Direction::UP, SECOND / 2)).direction_at(0, SECOND).unwrap().angle_deg(Direction::UP)
+            < 3.0
+    );
+}
+
+#[test]
+fn after_a_seek_a_spots_slot_starts_from_where_the_spot_was() {
+    let ((main, spots), mut host) = (scene(1, 4), Host::offline(&[MIDI]));
+    host.play_ports(main, spots.clone());
+    host.position = Some(0);
+    let played = host.play_ports(planar(&hiss_from(Direction::UP, SECOND / 4)), vec![spots[0][..SECOND / 4].into()]);
+    assert!(played.direction_at(0, SECOND).unwrap().angle_deg(place(0)) < 5.0);
+}
+
+#[test]
+fn a_loaded_frozen_spot_wins_over_the_audio_that_was_queued() {
+    let ((main, spots), mut host) = (scene(1, 4), Host::offline(&[("Spot 1 Mode", "Freeze")]));
+    let mut state = super::state::state_of(&mut host);
+    let learnt = r#"[{"azimuth_deg":-35.5,"elevation_deg":10.0,"delay_ms":12.25,"inverted":true},null,null,null]"#;
+    state["fields"]["learnt_spots"] = learnt.into();
+    let mut host = Host::offline(&[]);
+    host.play_ports(main.clone(), spots.clone());
+    // One block in real time, which is left to the worker.
+    host.extension::<PluginRender>().set(&host.instance.plugin_handle(), RenderMode::Realtime).unwrap();
+    host.pacing.blocks = vec![8_192];
+    let [main, spots] = [main, spots].map(|port| Vec::from_iter(port.iter().map(|channel| channel[..8_192].to_vec())));
+    host.play_ports(main, spots);
+    assert!(host.restore(&super::state::pack(&state)));
+    host.deactivate();
+    assert_eq!(super::state::state_of(&mut host)["fields"]["learnt_spots"], learnt);
 }
 
 #[test]

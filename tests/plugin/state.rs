@@ -2,24 +2,30 @@ use serde_json::{Value, json};
 
 use super::{support::Host, *};
 
-/// Saved by version 0.1.0, with every setting away from its default. It must load whole for ever.
-const RELEASED: &str = include_str!("../fixtures/state-0.1.0.json");
-/// The numbers that hosts store with their automation.
-const RELEASED_IDS: &str = include_str!("../fixtures/parameter-ids-0.1.0.txt");
+/// A state from each release, with every setting away from its default, and the numbers that hosts store with their
+/// automation. They must load whole for ever.
+pub const RELEASES: [(&str, &str); 2] = [
+    (include_str!("../fixtures/state-0.1.0.json"), include_str!("../fixtures/parameter-ids-0.1.0.txt")),
+    (include_str!("../fixtures/state-0.2.0.json"), include_str!("../fixtures/parameter-ids-0.2.0.txt")),
+];
 
 /// CLAP state is a length, and then JSON.
-fn pack(state: &Value) -> Vec<u8> {
+pub fn pack(state: &Value) -> Vec<u8> {
     let text = state.to_string();
     [&(text.len() as u64).to_le_bytes(), text.as_bytes()].concat()
 }
 
-fn state_of(host: &mut Host) -> Value {
+pub fn state_of(host: &mut Host) -> Value {
     serde_json::from_slice(&host.save()[8..]).unwrap()
 }
 
 #[test]
-fn the_released_state_loads_whole() {
-    let (released, mut host): (Value, _) = (serde_json::from_str(RELEASED).unwrap(), Host::with(&[]));
+fn each_released_state_loads_whole() {
+    RELEASES.into_iter().for_each(assert_loads_whole);
+}
+
+fn assert_loads_whole((state, ids): (&str, &str)) {
+    let (released, mut host): (Value, _) = (serde_json::from_str(state).unwrap(), Host::with(&[]));
     let defaults = state_of(&mut host);
     assert!(host.restore(&pack(&released)));
     let loaded = state_of(&mut host);
@@ -29,8 +35,20 @@ fn the_released_state_loads_whole() {
         }
     }
     let params = host.params();
-    for line in RELEASED_IDS.lines() {
+    for line in ids.lines() {
         assert!(params.iter().any(|(name, id, _)| format!("{id} {name}") == line), "{line}");
+    }
+}
+
+#[test]
+fn the_reaper_target_that_0_1_0_saved_by_default_counts_as_chosen_only_where_it_was_in_use() {
+    for (preset, expected) in [("adm", "Not set"), ("reaper", "2")] {
+        let params = json!({
+            "osc_preset": {"string": preset}, "reaper_fx": {"i32": 1}, "reaper_azimuth": {"i32": 1}, "reaper_elevation": {"i32": 2},
+        });
+        let mut host = Host::load();
+        assert!(host.restore(&pack(&json!({"version": "0.1.0", "params": params, "fields": {}}))));
+        assert_eq!(host.text("REAPER Elevation Parameter"), expected);
     }
 }
 
@@ -50,7 +68,7 @@ fn every_setting_returns_with_the_project() {
 #[test]
 fn damaged_state_falls_back_to_defaults() {
     let mut host = Host::offline(&[]);
-    let (defaults, whole) = (state_of(&mut host), pack(&serde_json::from_str(RELEASED).unwrap()));
+    let (defaults, whole) = (state_of(&mut host), pack(&serde_json::from_str(RELEASES[0].0).unwrap()));
     for bytes in [&[][..], &whole[..whole.len() / 2], &[0xff; 100], &pack(&json!([1, 2]))] {
         assert!(!host.restore(bytes));
         assert_eq!(state_of(&mut host), defaults);

@@ -1,6 +1,9 @@
 //! A CLAP host for tests, examples and benchmarks. It loads the built library, as a DAW would.
 #![allow(dead_code)] // Each user takes a part.
 
+mod pacing;
+pub mod scenes;
+pub mod vst3;
 #[cfg(target_os = "linux")]
 pub mod window;
 
@@ -9,10 +12,9 @@ use std::{
     ffi::CString,
     path::PathBuf,
     sync::{
-        LazyLock,
+        LazyLock, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    thread,
     time::{Duration, Instant},
 };
 
@@ -20,7 +22,10 @@ use clack_extensions::{
     audio_ports_config::{AudioPortsConfigBuffer, PluginAudioPortsConfig},
     gui::{GuiSize, HostGui, HostGuiImpl},
     latency::PluginLatency,
-    params::{ParamInfoBuffer, PluginParams},
+    params::{
+        HostParams, HostParamsImplMainThread, HostParamsImplShared, ParamClearFlags, ParamInfoBuffer, ParamRescanFlags,
+        PluginParams,
+    },
     render::{PluginRender, RenderMode},
     state::PluginState,
 };
@@ -36,9 +41,11 @@ use clack_host::{
     utils::SecondsTime,
 };
 use ormia_core::Frame;
+pub use pacing::Pacing;
 
 pub const RATE: u32 = 48_000;
 pub const SECOND: usize = RATE as usize;
+pub const MIDI: (&str, &str) = ("MIDI Send", "On");
 const MAX_BLOCK: usize = 8_192;
 
 /// A bundle if `ORMIA_CLAP` names one. Otherwise the library that Cargo has just built, which in a test aborts if
@@ -57,6 +64,7 @@ static ENTRY: LazyLock<PluginEntry> = LazyLock::new(|| unsafe { PluginEntry::loa
 #[derive(Default)]
 pub struct Requests {
     callback: AtomicBool,
+    flush: AtomicBool,
 }
 
 impl SharedHandler<'_> for Requests {
@@ -87,15 +95,31 @@ impl HostGuiImpl for Requests {
     fn closed(&self, _: bool) {}
 }
 
+impl HostParamsImplShared for Requests {
+    fn request_flush(&self) {
+        self.flush.store(true, Relaxed);
+    }
+}
+
+pub struct MainThread;
+
+impl MainThreadHandler<'_> for MainThread {}
+
+impl HostParamsImplMainThread for MainThread {
+    fn rescan(&self, _: ParamRescanFlags) {}
+
+    fn clear(&self, _: ClapId, _: ParamClearFlags) {}
+}
+
 pub struct Handlers;
 
 impl HostHandlers for Handlers {
     type Shared<'a> = Requests;
-    type MainThread<'a> = ();
+    type MainThread<'a> = MainThread;
     type AudioProcessor<'a> = ();
 
     fn declare_extensions(builder: &mut HostExtensions<Self>, _: &Requests) {
-        builder.register::<HostGui>();
+        builder.register::<HostGui>().register::<HostParams>();
     }
 }
 
@@ -105,6 +129,25 @@ pub enum Sent {
     Begin(u32),
     Value(u32, f64),
     End(u32),
+}
+
+impl Sent {
+    fn of(event: &UnknownEvent) -> Self {
+        match event.as_core_event() {
+            Some(CoreEventSpace::Midi(midi)) => Self::Midi(midi.data()),
+            Some(CoreEventSpace::ParamGestureBegin(gesture)) => Self::Begin(gesture.param_id().unwrap().get()),
+            Some(CoreEventSpace::ParamValue(change)) => Self::Value(change.param_id().unwrap().get(), change.value()),
+            Some(CoreEventSpace::ParamGestureEnd(gesture)) => Self::End(gesture.param_id().unwrap().get()),
+            other => panic!("unexpected event {other:?}"),
+        }
+    }
+
+    pub fn param(&self) -> Option<u32> {
+        match *self {
+            Self::Midi(_) => None,
+            Self::Begin(id) | Self::Value(id, _) | Self::End(id) => Some(id),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -123,12 +166,7 @@ pub struct Host {
     rate: u32,
     /// The transport, in samples. `None` is stopped.
     pub position: Option<u64>,
-    /// Block sizes, used in turn.
-    pub blocks: Vec<usize>,
-    /// How many times real time to run at. `None` is as fast as possible.
-    pub speed: Option<f64>,
-    /// Whether to spin between blocks, as a busy DAW's core does. A sleeping core wakes with cold caches.
-    pub stays_awake: bool,
+    pub pacing: Pacing,
 }
 
 pub fn planar(frames: &[Frame]) -> Vec<Vec<f32>> {
@@ -138,16 +176,15 @@ pub fn planar(frames: &[Frame]) -> Vec<Vec<f32>> {
 impl Host {
     pub fn load() -> Self {
         let info = HostInfo::new("Test host", "Ormia", "", "1").unwrap();
-        let instance = PluginInstance::new(|_| Requests::default(), |_| (), &ENTRY, c"org.ormia.ormia", &info).unwrap();
+        let instance =
+            PluginInstance::new(|_| Requests::default(), |_| MainThread, &ENTRY, c"org.ormia.ormia", &info).unwrap();
         Self {
             processor: None,
             instance,
             pending: EventBuffer::new(),
             rate: RATE,
             position: Some(0),
-            blocks: vec![256],
-            speed: None,
-            stays_awake: false,
+            pacing: Pacing::default(),
         }
     }
 
@@ -168,7 +205,7 @@ impl Host {
 
     pub fn in_real_time(settings: &[(&str, &str)]) -> Self {
         let mut host = Self::with(settings);
-        host.speed = Some(1.0);
+        host.pacing.speed = Some(1.0);
         host
     }
 
@@ -270,6 +307,19 @@ impl Host {
         }
     }
 
+    /// What the inactive plugin has to say, if it has asked to be heard.
+    pub fn serve_flush(&mut self) -> Vec<Sent> {
+        let (params, mut events) = (self.extension::<PluginParams>(), EventBuffer::new());
+        if self.instance.access_shared_handler(|requests| requests.flush.swap(false, Relaxed)) {
+            params.flush(
+                &mut self.instance.inactive_plugin_handle().unwrap(),
+                &InputEvents::empty(),
+                &mut events.as_output(),
+            );
+        }
+        events.iter().map(Sent::of).collect()
+    }
+
     pub fn play(&mut self, frames: &[Frame]) -> Played {
         self.play_ports(planar(frames), Vec::new())
     }
@@ -279,18 +329,9 @@ impl Host {
         let length = main[0].len();
         // Not fresh zeros, whose page faults would be timed as the plugin's.
         let mut played = Played { audio: vec![vec![f32::NAN; length]; main.len()], ..Played::default() };
-        let (mut inputs, mut outputs) = (AudioPorts::with_capacity(68, 2), AudioPorts::with_capacity(64, 1));
-        let (mut events, began, mut start) = (EventBuffer::with_capacity(4_096), Instant::now(), 0);
-        for size in self.blocks.clone().into_iter().cycle() {
-            let block = start..length.min(start + size);
-            if let Some(speed) = self.speed {
-                // A sound card hands a block over once its last sample has arrived.
-                let due = Duration::from_secs_f64(block.end as f64 / f64::from(self.rate) / speed);
-                while self.stays_awake && began.elapsed() < due {
-                    std::hint::spin_loop();
-                }
-                thread::sleep(due.saturating_sub(began.elapsed()));
-            }
+        let (mut inputs, mut outputs) = (AudioPorts::with_capacity(256, 2), AudioPorts::with_capacity(128, 1));
+        let mut events = EventBuffer::with_capacity(4_096);
+        for block in self.pacing.clone().run(length, self.rate) {
             let port_count = 1 + usize::from(!spots.is_empty());
             let ports = [&mut main, &mut spots].into_iter().take(port_count).map(|port| {
                 let channels = port.iter_mut().map(|channel| InputChannel::variable(&mut channel[block.clone()]));
@@ -307,16 +348,8 @@ impl Host {
                 .unwrap();
             played.durations.push(timer.elapsed());
             for event in &events {
-                let sent = match event.as_core_event() {
-                    Some(CoreEventSpace::Midi(midi)) => Sent::Midi(midi.data()),
-                    Some(CoreEventSpace::ParamGestureBegin(gesture)) => Sent::Begin(gesture.param_id().unwrap().get()),
-                    Some(CoreEventSpace::ParamValue(change)) => {
-                        Sent::Value(change.param_id().unwrap().get(), change.value())
-                    }
-                    Some(CoreEventSpace::ParamGestureEnd(gesture)) => Sent::End(gesture.param_id().unwrap().get()),
-                    other => panic!("unexpected event {other:?}"),
-                };
-                let sample = start + event.header().time() as usize;
+                let sent = Sent::of(event);
+                let sample = block.start + event.header().time() as usize;
                 assert!(
                     block.contains(&sample) && played.events.last().is_none_or(|last| last.0 <= sample),
                     "events out of order"
@@ -326,10 +359,7 @@ impl Host {
             events.clear();
             self.pending.clear();
             self.serve_main_thread();
-            (self.position, start) = (self.position.map(|position| position + block.len() as u64), block.end);
-            if start == length {
-                break;
-            }
+            self.position = self.position.map(|position| position + block.len() as u64);
         }
         played
     }
@@ -391,4 +421,10 @@ impl Played {
 
 pub fn resident_mb() -> f64 {
     memory_stats::memory_stats().unwrap().physical_mem as f64 / 1e6
+}
+
+/// Tests that go by the clock take turns.
+pub fn quiet_machine() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }

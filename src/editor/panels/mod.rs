@@ -6,13 +6,14 @@ mod spots;
 
 use egui::{ScrollArea, Ui};
 use ormia_core::control::SLOTS;
+use serde::{Deserialize, Serialize};
 
 use self::pass::PassPanel;
-use super::{Model, controls::Form};
+use super::{Model, View, controls::Form, turning::follow_orientation};
 use crate::params::{FollowChoice, FormatChoice, ModelChoice, OrmiaParams};
 
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
-enum Tab {
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
+pub enum Tab {
     #[default]
     Input,
     Slots,
@@ -23,28 +24,25 @@ enum Tab {
 
 #[derive(Default)]
 pub struct Panels {
-    tab: Tab,
-    slot: usize,
-    spot: usize,
     pass: PassPanel,
 }
 
 impl Panels {
-    pub fn show(&mut self, ui: &mut Ui, model: Model) {
+    pub fn show(&mut self, ui: &mut Ui, model: Model, view: &mut View) {
         ui.horizontal(|ui| {
             for tab in [Tab::Input, Tab::Slots, Tab::Send, Tab::Record, Tab::Spots] {
-                ui.selectable_value(&mut self.tab, tab, format!("{tab:?}"));
+                ui.selectable_value(&mut view.tab, tab, format!("{tab:?}"));
             }
         });
         ui.separator();
-        ScrollArea::vertical().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| {
-            let form = &mut Form { ui, setter: model.setter };
-            match self.tab {
+        ScrollArea::vertical().id_salt(view.tab as u8).auto_shrink(false).show(ui, |ui| {
+            let form = &mut Form { ui, setter: model.setter, edits: 0 };
+            match view.tab {
                 Tab::Input => input(form, &model.shared.params),
-                Tab::Slots => slots(form, model, &mut self.slot),
+                Tab::Slots => slots(form, model, &mut view.slot),
                 Tab::Send => send::show(form, model),
                 Tab::Record => self.pass.show(form, model),
-                Tab::Spots => spots::show(form, model, &mut self.spot),
+                Tab::Spots => spots::show(form, model, &mut view.spot),
             }
         });
     }
@@ -66,6 +64,7 @@ fn input(form: &mut Form, params: &OrmiaParams) {
         );
         form.note("Channels: front-left-up, front-right-down, back-left-down, back-right-up.");
     }
+    let (before, edits) = (params.settings().orientation, form.edits);
     form.menu(
         "Mounting",
         &microphone.mounting,
@@ -74,6 +73,9 @@ fn input(form: &mut Form, params: &OrmiaParams) {
     form.slider("Yaw", &microphone.yaw_deg, "How far the microphone was turned to the left");
     form.slider("Pitch", &microphone.pitch_deg, "How far its front was tilted up");
     form.slider("Roll", &microphone.roll_deg, "How far its left side was raised");
+    if form.edits != edits {
+        follow_orientation(params, form.setter, before);
+    }
     form.heading("Analysis");
     form.menu("Model", &params.model, "Full tracks up to four sources. Phase is the published reference method.");
     if params.model.value() == ModelChoice::Phase {
@@ -104,6 +106,11 @@ fn slots(form: &mut Form, Model { shared, history, .. }: Model, chosen: &mut usi
     }
     form.number("MIDI channel", &slot.midi_channel, "The channel of this slot's control changes");
     form.number("OSC index", &slot.osc_index, "The object, encoder input or REAPER track that this slot moves, from 1");
+    form.number(
+        "OSC port",
+        &shared.params.slot_ports[*chosen].port,
+        "A port for this slot alone. With 0 it shares the one under Send.",
+    );
     form.note(history.latest.controls[*chosen].map_or("It has no direction to send yet.".into(), |control| {
         let (azimuth, elevation) = (control.direction.azimuth_deg(), control.direction.elevation_deg());
         format!(

@@ -9,7 +9,7 @@ use ormia_export::{Automation, FileKind, RowStyle, SaveOptions};
 
 use crate::{
     editor::{Model, controls::Form, route_status::clock},
-    routes::RecorderState,
+    routes::{Recorder, RecorderState},
     shared::lock,
 };
 
@@ -28,16 +28,43 @@ pub struct PassPanel {
     folder: Mutex<String>,
     /// What the last save did.
     outcome: Option<Result<String, String>>,
+    is_asking: bool,
 }
 
 impl Default for PassPanel {
     fn default() -> Self {
         let folder = dirs::document_dir().or_else(dirs::home_dir).unwrap_or_default().join("Ormia");
-        Self { folder: Mutex::new(folder.to_string_lossy().into()), outcome: None }
+        Self { folder: Mutex::new(folder.to_string_lossy().into()), outcome: None, is_asking: false }
     }
 }
 
 impl PassPanel {
+    /// A pass ends by itself when the transport stops, so a click that was meant for Stop must not start another.
+    fn record_button(&mut self, form: &mut Form, recorder: &Recorder, state: RecorderState) {
+        let is_armed = matches!(state, RecorderState::Armed | RecorderState::Recording { .. });
+        let is_unsaved = matches!(state, RecorderState::Holding { is_saved: false, .. });
+        let button = egui::Button::new(if is_armed { "Stop recording" } else { "Record a pass" }).selected(is_armed);
+        let hint = "Records from the start of playback or a render, until it stops, jumps or loops";
+        if form.ui.add(button).on_hover_text(hint).clicked() {
+            match (is_armed, is_unsaved) {
+                (true, _) => recorder.stop(),
+                (false, true) => self.is_asking = true,
+                (false, false) => recorder.arm(),
+            }
+            self.outcome = None;
+        }
+        self.is_asking &= is_unsaved;
+        if self.is_asking {
+            form.warning("The last pass is not saved. A new one replaces it.");
+            form.ui.horizontal(|ui| {
+                self.is_asking &= !ui.button("Keep it").clicked();
+                if ui.button("Replace it").clicked() {
+                    recorder.arm();
+                }
+            });
+        }
+    }
+
     pub fn show(&mut self, form: &mut Form, Model { shared, .. }: Model) {
         form.heading("Host automation");
         form.switch(
@@ -54,26 +81,12 @@ impl PassPanel {
 
         form.heading("Files");
         let state = shared.recorder.state();
-        let is_armed = matches!(state, RecorderState::Armed | RecorderState::Recording { .. });
-        let button = form
-            .ui
-            .add(egui::Button::new(if is_armed { "Stop recording" } else { "Record a pass" }).selected(is_armed));
-        if button
-            .on_hover_text("Records from the start of playback or a render, until it stops, jumps or loops")
-            .clicked()
-        {
-            if is_armed {
-                shared.recorder.stop()
-            } else {
-                shared.recorder.arm()
-            }
-            self.outcome = None;
-        }
+        self.record_button(form, &shared.recorder, state);
         form.note(match state {
             RecorderState::Empty => "Nothing is recorded yet.".into(),
             RecorderState::Armed => "Waiting for playback.".into(),
             RecorderState::Recording { seconds } => format!("Recording: {}", clock(seconds)),
-            RecorderState::Holding { from_s, to_s } => {
+            RecorderState::Holding { from_s, to_s, .. } => {
                 format!("A pass from {} to {}. It is not saved with the project.", clock(from_s), clock(to_s))
             }
         });

@@ -1,10 +1,13 @@
+use ormia_core::control::SLOTS;
+
 use crate::{
     editor::{
         Model,
         controls::{Form, set},
         route_status::osc_problem,
     },
-    params::{ADM_PORT, OscPreset},
+    params::{ADM_PORT, OrmiaParams, OscPreset},
+    routes::OscTarget,
 };
 
 const ICST_PORT: i32 = 50_001;
@@ -12,14 +15,21 @@ const CUSTOM_HINT: &str = "An address, then its values. Separate messages with ;
     In the address, {n} is the slot's OSC index, and {n0} counts from 0.\n\
     Values: azimuth, elevation, confidence, azimuth01, elevation01, front, left, right, up, n, n0, or a number.";
 
-pub fn show(form: &mut Form, Model { shared, .. }: Model) {
+pub fn show(form: &mut Form, Model { shared, history, .. }: Model) {
     let (midi, osc) = (&shared.params.midi, &shared.params.osc);
     form.heading("OSC");
     form.switch("OSC Send", &osc.send, "Works with the editor closed, and is silent in a render");
+    let was_spread = osc.preset.value() == OscPreset::StereoEncoder;
     let preset = form.menu("Preset", &osc.preset, "The messages that the receiver expects");
+    if preset.is_some_and(|preset| preset != OscPreset::StereoEncoder) && was_spread {
+        shared.params.slot_ports.iter().skip(1).for_each(|slot| set(form.setter, &slot.port, 0));
+    }
     // A port that the user has typed is left alone.
     if let Some(port) = preset.filter(|_| [ADM_PORT, ICST_PORT].contains(&osc.port.value())) {
         set(form.setter, &osc.port, if port == OscPreset::Icst { ICST_PORT } else { ADM_PORT });
+    }
+    if preset == Some(OscPreset::StereoEncoder) {
+        spread_ports(form, &shared.params);
     }
     form.text("IP address", &osc.host, "127.0.0.1 is this computer");
     form.number("Port", &osc.port, "The UDP port that the receiver listens on");
@@ -38,13 +48,38 @@ pub fn show(form: &mut Form, Model { shared, .. }: Model) {
                 "The number of the panner's elevation parameter, from 1",
             );
         }
-        OscPreset::StereoEncoder => form.note("StereoEncoder has one source, so only slot 1 is sent."),
+        OscPreset::StereoEncoder => {
+            for (number, slot) in (1..).zip(&shared.params.slot_ports).skip(1) {
+                form.number(
+                    &format!("Slot {number} port"),
+                    &slot.port,
+                    "StereoEncoder has one source, so each slot needs its own encoder and port",
+                );
+            }
+        }
         _ => {}
+    }
+    if form.edits > 0 {
+        shared.mark_changed();
+    }
+    let is_unserved = |slot: &usize| {
+        history.latest.controls[*slot].is_some()
+            && OscTarget::read(&shared.params).is_ok_and(|target| !target.serves(*slot))
+    };
+    if let Some(slot) = (0..SLOTS).find(is_unserved) {
+        form.warning(format!(
+            "These messages have no index, so slot {} is not sent until it has a port of its own.",
+            slot + 1
+        ));
     }
     if let Some(problem) = osc_problem(shared) {
         form.warning(problem);
     }
-    form.slider("Delay", &osc.delay_ms, "For hosts that process ahead of playback, which makes OSC early");
+    form.slider(
+        "Delay",
+        &osc.delay_ms,
+        "For a receiver outside a host that processes ahead of playback, where OSC would be early",
+    );
 
     form.heading("MIDI");
     form.switch(
@@ -67,4 +102,10 @@ pub fn show(form: &mut Form, Model { shared, .. }: Model) {
     if layout.has_clash() {
         form.warning("Two values share a controller, and would overwrite each other.");
     }
+}
+
+/// Gives the next ports to those slots after the first that have none of their own.
+fn spread_ports(form: &Form, params: &OrmiaParams) {
+    let slots = (params.osc.port.value()..=u16::MAX.into()).zip(&params.slot_ports).skip(1);
+    slots.filter(|(_, slot)| slot.port.value() == 0).for_each(|(next, slot)| set(form.setter, &slot.port, next));
 }

@@ -18,8 +18,8 @@ pub fn show(form: &mut Form, Model { shared, history, setter }: Model, chosen: &
     );
     form.heading("Spot microphones");
     form.picker("Spot", SPOTS, chosen);
-    let (spot, heard, placement) =
-        (&params.spots[*chosen], history.latest.estimate.spots[*chosen], history.latest.placements[*chosen]);
+    let (spot, heard) = (&params.spots[*chosen], history.latest.estimate.spots[*chosen]);
+    let placement = heard.placement;
     let was_manual = spot.mode.value() == SpotMode::Manual;
     let mode = form.menu(
         "Mode",

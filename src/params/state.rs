@@ -1,12 +1,13 @@
-//! Makes a saved state safe to load.
+//! Loads a saved state, whatever release saved it and whatever damage it has.
 
-use nice_plug::{plugin::ParamValue, prelude::*};
+use nice_plug::{params::InternalParamMut, plugin::ParamValue, prelude::*};
 
 use super::OrmiaParams;
 
 impl OrmiaParams {
     /// Gives its default to every setting that `state` lacks, or holds with a wrong type or outside its range.
     pub fn repair(state: &mut PluginState) {
+        migrate(state);
         let defaults = Self::default();
         for (id, pointer, _) in defaults.param_map() {
             let saved = state.params.remove(&id);
@@ -36,5 +37,33 @@ impl OrmiaParams {
         // A field that cannot be read leaves the default in place.
         defaults.deserialize_fields(&state.fields);
         state.fields = defaults.serialize_fields();
+    }
+
+    pub fn load(&self, mut state: PluginState) {
+        Self::repair(&mut state);
+        for (id, pointer, _) in self.param_map() {
+            // SAFETY: the pointers lead into `self`, and the values behind them are atomic.
+            unsafe {
+                match (pointer, &state.params[&id]) {
+                    (ParamPtr::FloatParam(param), ParamValue::F32(value)) => (*param)._internal_set_plain_value(*value),
+                    (ParamPtr::IntParam(param), ParamValue::I32(value)) => (*param)._internal_set_plain_value(*value),
+                    (ParamPtr::BoolParam(param), ParamValue::Bool(value)) => (*param)._internal_set_plain_value(*value),
+                    (ParamPtr::EnumParam(param), ParamValue::String(choice)) => (*param).set_from_id(choice),
+                    _ => pointer._internal_set_normalized_value(pointer.default_normalized_value()),
+                };
+            }
+        }
+        self.deserialize_fields(&state.fields);
+    }
+}
+
+/// 0.1.0 saved a REAPER target that nobody had chosen. Unless it was in use, it becomes unchosen.
+fn migrate(state: &mut PluginState) {
+    let old_defaults = [("reaper_fx", 1), ("reaper_azimuth", 1), ("reaper_elevation", 2)];
+    let is_untouched =
+        |(id, default): &(&str, i32)| matches!(state.params.get(*id), Some(ParamValue::I32(value)) if value == default);
+    let is_in_use = matches!(state.params.get("osc_preset"), Some(ParamValue::String(preset)) if preset == "reaper");
+    if state.version == "0.1.0" && !is_in_use && old_defaults.iter().all(is_untouched) {
+        old_defaults.iter().for_each(|(id, _)| drop(state.params.remove(*id)));
     }
 }

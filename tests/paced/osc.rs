@@ -8,13 +8,13 @@ use std::{
 
 use super::{support::Host, *};
 
-struct Receiver {
+pub struct Receiver {
     socket: UdpSocket,
-    port: String,
+    pub port: String,
 }
 
 impl Receiver {
-    fn open() -> Self {
+    pub fn open() -> Self {
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
         Self { port: socket.local_addr().unwrap().port().to_string(), socket }
     }
@@ -23,13 +23,13 @@ impl Receiver {
         Host::in_real_time(&[&[("OSC Port", self.port.as_str()), ("OSC Send", "On")], settings].concat())
     }
 
-    fn next(&self, patience: Duration) -> Option<Vec<u8>> {
+    pub fn next(&self, patience: Duration) -> Option<Vec<u8>> {
         let mut bytes = [0; 512];
         self.socket.set_read_timeout(Some(patience)).unwrap();
         self.socket.recv(&mut bytes).ok().map(|length| bytes[..length].to_vec())
     }
 
-    fn drain(&self) -> Vec<Vec<u8>> {
+    pub fn drain(&self) -> Vec<Vec<u8>> {
         std::iter::from_fn(|| self.next(Duration::from_millis(150))).collect()
     }
 }
@@ -48,6 +48,7 @@ fn assert_message(bytes: &[u8], (address, tags, arguments): &(String, &str, Vec<
 
 #[test]
 fn each_preset_follows_its_convention_for_front_left_and_up() {
+    let _quiet = support::quiet_machine();
     let places = [
         (Direction::FRONT, 0.0, 0.0, [0.0, 1.0, 0.0]),
         (Direction::LEFT, 90.0, 0.0, [-1.0, 0.0, 0.0]),
@@ -84,6 +85,45 @@ fn each_preset_follows_its_convention_for_front_left_and_up() {
 }
 
 #[test]
+fn the_reaper_preset_sends_nothing_until_its_target_is_chosen() {
+    let _quiet = support::quiet_machine();
+    let receiver = Receiver::open();
+    let mut host = receiver.host(&[("OSC Preset", "REAPER")]);
+    for name in ["REAPER FX", "REAPER Azimuth Parameter", "REAPER Elevation Parameter"] {
+        host.play(&hiss_from(Direction::LEFT, SECOND / 5));
+        assert_eq!((host.text(name).as_str(), receiver.drain().len()), ("Not set", 0));
+        host.set(name, "1");
+    }
+    host.play(&hiss_from(Direction::LEFT, SECOND / 5));
+    assert!(receiver.next(Duration::from_secs(5)).is_some());
+}
+
+#[test]
+fn each_slot_can_steer_a_stereo_encoder_on_its_own_port() {
+    let _quiet = support::quiet_machine();
+    let (first, second) = (Receiver::open(), Receiver::open());
+    let regions = [
+        ("Slot 1 Follows", "Region"),
+        ("Slot 2 Follows", "Region"),
+        ("Slot 2 Region Azimuth", "90"),
+        ("Slot 3 Follows", "Dominant"),
+    ];
+    let mut host =
+        first.host(&[&regions[..], &[("OSC Preset", "IEM StereoEncoder"), ("Slot 2 OSC Port", &second.port)]].concat());
+    host.play(
+        &[hiss_from(Direction::FRONT, SECOND / 4), vec![[0.0; 4]; SECOND / 2], hiss_from(Direction::LEFT, SECOND / 4)]
+            .concat(),
+    );
+    for (receiver, azimuth) in [(first, 0.0), (second, 90.0)] {
+        let azimuths = Vec::from_iter(receiver.drain().into_iter().step_by(2));
+        assert!(!azimuths.is_empty());
+        azimuths
+            .iter()
+            .for_each(|bytes| assert_message(bytes, &("/StereoEncoder/azimuth".into(), ",f", vec![azimuth])));
+    }
+}
+
+#[test]
 fn osc_is_off_by_default_and_aims_at_adm_on_this_computer() {
     let mut host = Host::load();
     assert_eq!(["OSC Send", "OSC Preset", "OSC Port"].map(|name| host.text(name)), ["Off", "ADM-OSC", "4001"]);
@@ -92,6 +132,7 @@ fn osc_is_off_by_default_and_aims_at_adm_on_this_computer() {
 
 #[test]
 fn osc_is_silent_when_off_in_bypass_and_in_renders() {
+    let _quiet = support::quiet_machine();
     let (receiver, audio) = (Receiver::open(), &walk()[SECOND / 2..]);
     for setting in [("OSC Send", "Off"), ("Bypass", "On")] {
         receiver.host(&[setting]).play(&audio[..SECOND / 2]);
@@ -102,16 +143,17 @@ fn osc_is_silent_when_off_in_bypass_and_in_renders() {
 
     // Even on a busy machine, no more than the start of an unannounced render gets out.
     let mut unannounced = receiver.host(&[]);
-    unannounced.speed = None;
+    unannounced.pacing.speed = None;
     unannounced.play(&audio.repeat(20));
     assert!(receiver.drain().len() <= 3);
-    unannounced.speed = Some(1.0);
+    unannounced.pacing.speed = Some(1.0);
     unannounced.play(&audio[..SECOND]);
     assert!(receiver.drain().len() > 10);
 }
 
 #[test]
 fn the_delay_holds_messages_back() {
+    let _quiet = support::quiet_machine();
     let receiver = Receiver::open();
     let (mut host, start) = (receiver.host(&[("OSC Delay", "400")]), Instant::now());
     host.play(&hiss_from(Direction::LEFT, SECOND / 10));
@@ -120,6 +162,7 @@ fn the_delay_holds_messages_back() {
 
 #[test]
 fn an_absent_receiver_disturbs_nothing() {
+    let _quiet = support::quiet_machine();
     let mut host = Receiver::open().host(&[MIDI]);
     assert!(
         host.play(&hiss_from(Direction::LEFT, SECOND / 2)).direction_at(0, SECOND).unwrap().angle_deg(Direction::LEFT)
@@ -129,6 +172,7 @@ fn an_absent_receiver_disturbs_nothing() {
 
 #[test]
 fn sixteen_instances_work_at_once_and_two_share_a_target() {
+    let _quiet = support::quiet_machine();
     let receiver = Receiver::open();
     thread::scope(|scope| {
         for index in 1..=16 {

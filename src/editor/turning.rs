@@ -1,0 +1,25 @@
+//! Regions and manual spots point at things in the room, so they turn with the scene when the user corrects the
+//! microphone's orientation. Automation does not move them: it stands for a microphone that really turns.
+
+use nice_plug::prelude::*;
+use ormia_core::{Direction, Orientation};
+
+use super::controls::set;
+use crate::params::{FollowChoice, OrmiaParams, SpotMode};
+
+/// Takes along what was placed while the orientation was `before`.
+pub fn follow_orientation(params: &OrmiaParams, setter: &ParamSetter, before: Orientation) {
+    let now = params.settings().orientation;
+    if now == before {
+        return;
+    }
+    let regions = params.slots.iter().filter(|slot| slot.follow.value() == FollowChoice::Region);
+    let spots = params.spots.iter().filter(|spot| spot.mode.value() == SpotMode::Manual);
+    let regions = regions.map(|slot| (&slot.region_azimuth_deg, &slot.region_elevation_deg));
+    for (azimuth, elevation) in regions.chain(spots.map(|spot| (&spot.azimuth_deg, &spot.elevation_deg))) {
+        let turned = Direction::from_degrees(azimuth.value(), elevation.value())
+            .rotated(now.rotation() * before.rotation().inverse());
+        set(setter, azimuth, turned.azimuth_deg());
+        set(setter, elevation, turned.elevation_deg());
+    }
+}

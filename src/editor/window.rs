@@ -1,0 +1,158 @@
+//! The editor in the host's window: its size, its keyboard, and its way to the host's main thread.
+
+use std::{
+    cell::{Cell, Ref, RefCell},
+    error::Error,
+    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
+};
+
+use egui::{Ui, Vec2, vec2};
+use nice_plug::{
+    context::gui::GuiContext,
+    editor::{
+        self, HostMethods, ParentWindowHandle, SpawnedEditor,
+        dpi::{LogicalSize, NativeSize},
+    },
+    prelude::ResizeHint,
+};
+use nice_plug_egui::{
+    EguiEditor, EguiEditorState, EguiNiceSettings, Frame, NiceEguiApp, RepaintNotifier, baseview, create_egui_editor,
+    resizable_window::ResizableWindow,
+};
+
+use super::{
+    Editor,
+    edits::Edits,
+    keyboard::Keyboard,
+    threads::{Handle, MainThread, WINDOW_HAS_A_THREAD, wrap_host},
+};
+use crate::shared::{Shared, lock};
+
+pub const SMALLEST: Vec2 = vec2(860.0, 580.0);
+pub const USUAL: Vec2 = vec2(1080.0, 720.0);
+pub const LARGEST: Vec2 = vec2(2560.0, 1600.0);
+
+pub struct PluginEditor {
+    content: Content,
+    /// Built anew when a state has brought another size, since its own cannot be set.
+    framework: RefCell<(EguiEditor<Window>, Arc<EguiEditorState>)>,
+    /// Ardour takes the first size that it is told after opening as the least that it allows.
+    answers_smallest: Cell<bool>,
+}
+
+/// What outlasts each window.
+#[derive(Clone)]
+struct Content {
+    shared: Arc<Shared>,
+    editor: Arc<Mutex<Editor>>,
+    main_thread: MainThread,
+}
+
+struct Window {
+    content: Content,
+    host: Option<GuiContext>,
+    keyboard: Keyboard,
+}
+
+fn logical(size: Vec2) -> LogicalSize<f32> {
+    LogicalSize::new(size.x, size.y)
+}
+
+fn resize_hint() -> ResizeHint {
+    ResizeHint::resizable().with_min_max_logical_size(Some(logical(SMALLEST)), Some(logical(LARGEST)))
+}
+
+impl Content {
+    fn saved_size(&self) -> Vec2 {
+        lock(&self.shared.params.editor_size)
+            .map_or(USUAL, |size| Vec2::from(size.map(f32::from)).clamp(SMALLEST, LARGEST))
+    }
+
+    fn framework(&self) -> Option<(EguiEditor<Window>, Arc<EguiEditorState>)> {
+        let state = EguiEditorState::from_size(logical(self.saved_size()), 1.0);
+        let settings = EguiNiceSettings::new().with_tile("Ormia").with_resize_hint(resize_hint());
+        let window = Window { content: self.clone(), host: None, keyboard: Keyboard::default() };
+        Some((create_egui_editor(state.clone(), RepaintNotifier::default(), settings, window)?, state))
+    }
+}
+
+impl PluginEditor {
+    pub fn new(shared: Arc<Shared>) -> Option<Self> {
+        let editor = Arc::new(Mutex::new(Editor::new(shared.clone())));
+        let content = Content { shared, editor, main_thread: MainThread::default() };
+        Some(Self { framework: RefCell::new(content.framework()?), content, answers_smallest: Cell::new(false) })
+    }
+
+    fn framework(&self) -> Ref<'_, (EguiEditor<Window>, Arc<EguiEditorState>)> {
+        let state = self.framework.borrow().1.clone();
+        let LogicalSize { width, height } = state.logical_size();
+        if !state.is_open() && (self.content.saved_size() - vec2(width, height)).length() > 2.0 {
+            self.content.framework().map(|rebuilt| self.framework.replace(rebuilt));
+        }
+        self.framework.borrow()
+    }
+}
+
+impl editor::Editor for PluginEditor {
+    type Handle = Handle;
+
+    fn spawn(
+        &self,
+        parent: Option<ParentWindowHandle>,
+        wait_for_parent: bool,
+        fallback_scale_factor: Option<f64>,
+        context: GuiContext,
+        host: Option<HostMethods>,
+    ) -> Result<SpawnedEditor<Handle>, Box<dyn Error>> {
+        let Content { shared, main_thread, .. } = &self.content;
+        let edits = Arc::new(Edits::new(shared.clone(), context));
+        let host = host.map(|host| wrap_host(host, shared, main_thread, &edits));
+        let SpawnedEditor { handle, window } =
+            self.framework().0.spawn(parent, wait_for_parent, fallback_scale_factor, GuiContext::new(edits), host)?;
+        self.answers_smallest.set(cfg!(target_os = "linux") && shared.host_is_ardour.load(Relaxed));
+        Ok(SpawnedEditor { handle: Handle { inner: handle, shared: shared.clone() }, window })
+    }
+
+    fn size(&self) -> NativeSize<u32> {
+        let (editor, state) = &*self.framework();
+        let scale = f64::from(state.physical_size().width) / f64::from(state.logical_size().width);
+        if self.answers_smallest.take() {
+            NativeSize::from_size(logical(SMALLEST).into(), scale)
+        } else {
+            editor.size()
+        }
+    }
+
+    fn resize_hint(&self) -> ResizeHint {
+        resize_hint()
+    }
+
+    unsafe fn assume_standalone_in_process(&self) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.framework().0.assume_standalone_in_process() }
+    }
+}
+
+impl NiceEguiApp for Window {
+    fn build(&mut self, context: egui::Context, host: GuiContext, _: &mut Frame) -> Result<(), baseview::HandlerError> {
+        (self.host, self.keyboard) = (Some(host), Keyboard::default());
+        lock(&self.content.editor).open(&context);
+        Ok(())
+    }
+
+    fn ui(&mut self, ui: &mut Ui, frame: &mut Frame) {
+        let (Some(host), Content { shared, editor, main_thread }) = (&self.host, &self.content) else { return };
+        let size = ui.max_rect().size();
+        *lock(&shared.params.editor_size) = Some([size.x, size.y].map(|side| side.round() as u16));
+        ResizableWindow::new("window")
+            .min_size(SMALLEST)
+            .max_size(LARGEST)
+            .show(ui, |ui| lock(editor).show(ui, &host.param_setter()));
+        self.keyboard.place_focus(ui.ctx(), frame.baseview_window());
+        match shared.relay.as_ref().filter(|relay| relay.has_news()) {
+            Some(_) if WINDOW_HAS_A_THREAD => main_thread.call(),
+            Some(relay) => relay.flush(),
+            None => {}
+        }
+    }
+}
