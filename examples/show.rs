@@ -1,11 +1,11 @@
-//! Plays a recording through the plugin in a loop, silently, with its editor open. X11 only.
+//! Plays a recording through the plugin in a loop, silently, with its editor open. Linux and Windows only.
 //!
 //! `cargo run --release --example show -- FILE [--spot FILE] [--size WIDTHxHEIGHT] ["Parameter=value"]...`
 
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 fn main() -> anyhow::Result<()> {
     use anyhow::Context;
     use ormia::audio::{AudioFile, Input};
@@ -38,7 +38,7 @@ fn main() -> anyhow::Result<()> {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(any(target_os = "linux", windows)))]
 fn main() {
-    eprintln!("this example needs X11");
+    eprintln!("this example needs X11 or Windows");
 }

@@ -4,8 +4,9 @@
 //! window's thread is still releasing OpenGL, when the host is free to destroy the parent window and unload the plugin.
 
 use std::{
-    cell::Cell,
+    cell::{Cell, RefCell},
     error::Error,
+    rc::Rc,
     sync::{
         Arc, Mutex,
         atomic::Ordering::Relaxed,
@@ -32,68 +33,97 @@ thread_local! {
     static UNTIL_THREAD_ENDS: Cell<Option<Sender<()>>> = const { Cell::new(None) };
 }
 
-/// Has the host's main thread pass on a VST3 relay's news, while a window is open.
+/// Has the host's main thread pass on a VST3 relay's news and a wish for another size, while a window is open.
 #[derive(Clone, Default)]
-pub struct MainThread(Arc<Mutex<Option<Box<dyn HostMainThreadCaller>>>>);
+pub struct MainThread {
+    host: Arc<Mutex<Option<Box<dyn HostMainThreadCaller>>>>,
+    wanted_size: Arc<Mutex<Option<Size>>>,
+}
 
 impl MainThread {
     pub fn call(&self) {
-        lock(&self.0).iter_mut().for_each(|host| host.call_main_thread());
+        lock(&self.host).iter_mut().for_each(|host| host.call_main_thread());
+    }
+
+    /// baseview asks the host only after the window has resized itself, which a GTK socket, as in Ardour, prevents.
+    pub fn request_size(&self, size: Size) {
+        *lock(&self.wanted_size) = Some(size);
+        self.call();
     }
 }
 
-pub fn wrap_host(host: HostMethods, shared: &Arc<Shared>, main_thread: &MainThread, edits: &Arc<Edits>) -> HostMethods {
-    let (alive, ended) = channel();
-    *lock(&main_thread.0) = Some(host.main_thread_caller);
-    HostMethods {
-        callbacks: Box::new(OnMainThread { host: host.callbacks, ended, shared: shared.clone(), edits: edits.clone() }),
+type Callbacks = Rc<RefCell<Box<dyn HostCallbacks>>>;
+
+/// Returns the methods to give the framework, and those to keep with the window.
+pub fn wrap_host(
+    host: HostMethods,
+    shared: &Arc<Shared>,
+    main_thread: &MainThread,
+    edits: &Arc<Edits>,
+) -> (HostMethods, Callbacks) {
+    let ((alive, ended), callbacks) = (channel(), Rc::new(RefCell::new(host.callbacks)));
+    *lock(&main_thread.host) = Some(host.main_thread_caller);
+    let methods = HostMethods {
+        callbacks: Box::new(OnMainThread {
+            host: callbacks.clone(),
+            ended,
+            shared: shared.clone(),
+            edits: edits.clone(),
+        }),
         main_thread_caller: Box::new(OnWindowThread {
             host: main_thread.clone(),
             alive: WINDOW_HAS_A_THREAD.then_some(alive),
             main_thread: thread::current().id(),
         }),
-    }
+    };
+    (methods, callbacks)
 }
 
 pub struct Handle {
     pub inner: EguiEditorHandle,
     pub shared: Arc<Shared>,
+    pub main_thread: MainThread,
 }
 
 impl EditorHandle for Handle {
-    type Window = baseview::Window;
+    type Window = (baseview::Window, Option<Callbacks>);
     type Error = baseview::Error;
 
-    fn host_main_thread_callback(&self, window: &Self::Window) {
+    fn host_main_thread_callback(&self, (window, host): &Self::Window) {
         self.inner.host_main_thread_callback(window);
         self.shared.relay.iter().for_each(|relay| relay.flush());
+        let wanted_size = lock(&self.main_thread.wanted_size).take();
+        if let Some((size, host)) = wanted_size.zip(host.as_ref()) {
+            // A host that refuses leaves the window as it is.
+            let _ = request_resize(host, size, window.size().scale_factor);
+        }
     }
 
-    fn run_until_closed(window: Self::Window) -> Result<(), Self::Error> {
+    fn run_until_closed((window, _): Self::Window) -> Result<(), Self::Error> {
         EguiEditorHandle::run_until_closed(window)
     }
 
-    fn set_parent(&self, parent: ParentWindowHandle, window: &Self::Window) -> Result<(), Self::Error> {
+    fn set_parent(&self, parent: ParentWindowHandle, (window, _): &Self::Window) -> Result<(), Self::Error> {
         self.inner.set_parent(parent, window)
     }
 
-    fn show(&self, window: &Self::Window) -> Result<(), Self::Error> {
+    fn show(&self, (window, _): &Self::Window) -> Result<(), Self::Error> {
         self.inner.show(window)
     }
 
-    fn hide(&self, window: &Self::Window) -> Result<(), Self::Error> {
+    fn hide(&self, (window, _): &Self::Window) -> Result<(), Self::Error> {
         self.inner.hide(window)
     }
 
-    fn set_size(&self, size: NativeSize<u32>, window: &Self::Window) -> Result<(), Self::Error> {
+    fn set_size(&self, size: NativeSize<u32>, (window, _): &Self::Window) -> Result<(), Self::Error> {
         self.inner.set_size(size, window)
     }
 
-    fn adjust_size(&self, size: NativeSize<u32>, window: &Self::Window) -> Option<NativeSize<u32>> {
+    fn adjust_size(&self, size: NativeSize<u32>, (window, _): &Self::Window) -> Option<NativeSize<u32>> {
         self.inner.adjust_size(size, window)
     }
 
-    fn set_fallback_scale_factor(&self, scale_factor: f64, window: &Self::Window) -> Result<(), Self::Error> {
+    fn set_fallback_scale_factor(&self, scale_factor: f64, (window, _): &Self::Window) -> Result<(), Self::Error> {
         self.inner.set_fallback_scale_factor(scale_factor, window)
     }
 
@@ -110,9 +140,14 @@ impl EditorHandle for Handle {
     }
 }
 
+/// Fails if the host is still answering an earlier request.
+fn request_resize(host: &Callbacks, size: Size, scale_factor: f64) -> Result<(), Box<dyn Error>> {
+    host.try_borrow_mut()?.request_resize(size, scale_factor)
+}
+
 /// The last thing that closing drops on the host's thread.
 struct OnMainThread {
-    host: Box<dyn HostCallbacks>,
+    host: Callbacks,
     ended: Receiver<()>,
     shared: Arc<Shared>,
     edits: Arc<Edits>,
@@ -120,11 +155,11 @@ struct OnMainThread {
 
 impl HostCallbacks for OnMainThread {
     fn request_resize(&mut self, size: Size, scale_factor: f64) -> Result<(), Box<dyn Error>> {
-        self.host.request_resize(size, scale_factor)
+        request_resize(&self.host, size, scale_factor)
     }
 
     fn destroyed(&mut self) {
-        self.host.destroyed();
+        self.host.borrow_mut().destroyed();
     }
 }
 

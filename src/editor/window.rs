@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, atomic::Ordering::Relaxed},
 };
 
-use egui::{Ui, Vec2, vec2};
+use egui::{Ui, Vec2, ViewportCommand, vec2};
 use nice_plug::{
     context::gui::GuiContext,
     editor::{
@@ -31,6 +31,8 @@ use crate::shared::{Shared, lock};
 pub const SMALLEST: Vec2 = vec2(860.0, 580.0);
 pub const USUAL: Vec2 = vec2(1080.0, 720.0);
 pub const LARGEST: Vec2 = vec2(2560.0, 1600.0);
+/// A later change of size is the user's.
+const OPENING_S: f64 = 2.0;
 
 pub struct PluginEditor {
     content: Content,
@@ -52,6 +54,8 @@ struct Window {
     content: Content,
     host: Option<GuiContext>,
     keyboard: Keyboard,
+    /// Ardour takes its own toolbar out of the size that a window opens with, so that size is asked for again.
+    size_to_regain: Option<Vec2>,
 }
 
 fn logical(size: Vec2) -> LogicalSize<f32> {
@@ -63,6 +67,10 @@ fn resize_hint() -> ResizeHint {
 }
 
 impl Content {
+    fn is_in_ardour_on_x11(&self) -> bool {
+        cfg!(target_os = "linux") && self.shared.host_is_ardour.load(Relaxed)
+    }
+
     fn saved_size(&self) -> Vec2 {
         lock(&self.shared.params.editor_size)
             .map_or(USUAL, |size| Vec2::from(size.map(f32::from)).clamp(SMALLEST, LARGEST))
@@ -71,7 +79,7 @@ impl Content {
     fn framework(&self) -> Option<(EguiEditor<Window>, Arc<EguiEditorState>)> {
         let state = EguiEditorState::from_size(logical(self.saved_size()), 1.0);
         let settings = EguiNiceSettings::new().with_tile("Ormia").with_resize_hint(resize_hint());
-        let window = Window { content: self.clone(), host: None, keyboard: Keyboard::default() };
+        let window = Window { content: self.clone(), host: None, keyboard: Keyboard::default(), size_to_regain: None };
         Some((create_egui_editor(state.clone(), RepaintNotifier::default(), settings, window)?, state))
     }
 }
@@ -106,11 +114,14 @@ impl editor::Editor for PluginEditor {
     ) -> Result<SpawnedEditor<Handle>, Box<dyn Error>> {
         let Content { shared, main_thread, .. } = &self.content;
         let edits = Arc::new(Edits::new(shared.clone(), context));
-        let host = host.map(|host| wrap_host(host, shared, main_thread, &edits));
+        let (host, callbacks) = host.map(|host| wrap_host(host, shared, main_thread, &edits)).unzip();
         let SpawnedEditor { handle, window } =
             self.framework().0.spawn(parent, wait_for_parent, fallback_scale_factor, GuiContext::new(edits), host)?;
-        self.answers_smallest.set(cfg!(target_os = "linux") && shared.host_is_ardour.load(Relaxed));
-        Ok(SpawnedEditor { handle: Handle { inner: handle, shared: shared.clone() }, window })
+        self.answers_smallest.set(self.content.is_in_ardour_on_x11());
+        Ok(SpawnedEditor {
+            handle: Handle { inner: handle, shared: shared.clone(), main_thread: main_thread.clone() },
+            window: (window, callbacks),
+        })
     }
 
     fn size(&self) -> NativeSize<u32> {
@@ -136,6 +147,7 @@ impl editor::Editor for PluginEditor {
 impl NiceEguiApp for Window {
     fn build(&mut self, context: egui::Context, host: GuiContext, _: &mut Frame) -> Result<(), baseview::HandlerError> {
         (self.host, self.keyboard) = (Some(host), Keyboard::default());
+        self.size_to_regain = self.content.is_in_ardour_on_x11().then(|| self.content.saved_size());
         lock(&self.content.editor).open(&context);
         Ok(())
     }
@@ -148,6 +160,16 @@ impl NiceEguiApp for Window {
             .min_size(SMALLEST)
             .max_size(LARGEST)
             .show(ui, |ui| lock(editor).show(ui, &host.param_setter()));
+        let dragged_to = ui.ctx().viewport(|viewport| {
+            viewport
+                .commands
+                .iter()
+                .find_map(|command| if let ViewportCommand::InnerSize(size) = command { Some(*size) } else { None })
+        });
+        let lost = self.size_to_regain.filter(|_| ui.input(|input| input.time) < OPENING_S);
+        if let Some(wanted) = dragged_to.or(lost).filter(|wanted| WINDOW_HAS_A_THREAD && *wanted != size) {
+            main_thread.request_size(logical(wanted).into());
+        }
         self.keyboard.place_focus(ui.ctx(), frame.baseview_window());
         match shared.relay.as_ref().filter(|relay| relay.has_news()) {
             Some(_) if WINDOW_HAS_A_THREAD => main_thread.call(),

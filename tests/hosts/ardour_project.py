@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import soundfile
+from desktop import ISOLATED
 from scenes import RATE
 
 SCRIPTS = Path(__file__).with_name("ardour")
@@ -17,8 +18,6 @@ ENCODERS = Path("/usr/lib/vst/iem.at").resolve()
 CONFIG = f"""<Ardour><Config>
 <Option name="use-lxvst" value="1"/><Option name="plugin-path-lxvst" value="{ENCODERS}"/>
 </Config></Ardour>"""
-# IEM's plugins listen on every interface, so Ardour gets a network of its own.
-ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 
 class Project:

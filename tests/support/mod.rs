@@ -4,7 +4,7 @@
 mod pacing;
 pub mod scenes;
 pub mod vst3;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 pub mod window;
 
 use std::{
@@ -302,6 +302,8 @@ impl Host {
     }
 
     pub fn serve_main_thread(&mut self) {
+        #[cfg(any(target_os = "linux", windows))]
+        window::serve_messages();
         if self.instance.access_shared_handler(|requests| requests.callback.swap(false, Relaxed)) {
             self.instance.call_on_main_thread_callback();
         }

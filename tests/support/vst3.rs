@@ -250,6 +250,12 @@ pub struct Host {
     pub position: Option<u64>,
 }
 
+fn serve(timer: Option<&ComPtr<ITimerHandler>>) {
+    #[cfg(any(target_os = "linux", windows))]
+    super::window::serve_messages();
+    timer.inspect(|timer| unsafe { timer.onTimer() });
+}
+
 fn factory() -> ComPtr<IPluginFactory> {
     unsafe {
         ComPtr::from_raw(LIBRARY.get::<extern "system" fn() -> *mut IPluginFactory>(b"GetPluginFactory").unwrap()())
@@ -399,7 +405,7 @@ impl Host {
 
     pub fn serve_main_thread(&self) {
         let timer = self.heard().timer.clone();
-        timer.inspect(|timer| unsafe { timer.onTimer() });
+        serve(timer.as_ref());
     }
 
     /// In place. With no `spots`, the side chain's bus is left out.
@@ -456,7 +462,7 @@ impl Host {
             let thread = scope.spawn(|| audio(self));
             while !thread.is_finished() {
                 thread::sleep(std::time::Duration::from_millis(10));
-                timer.iter().for_each(|timer| unsafe { timer.onTimer() });
+                serve(timer.as_ref());
             }
             thread.join().unwrap()
         })
