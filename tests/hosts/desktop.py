@@ -77,7 +77,9 @@ class Window:
         self.desk, self.number = desk, number
 
     def geometry(self):
-        found = re.findall(r"(?:Absolute upper-left .|Width|Height): +(-?\d+)", self.desk.run("xwininfo", "-id", self.number))
+        found = re.findall(
+            r"(?:Absolute upper-left .|Width|Height): +(-?\d+)", self.desk.run("xwininfo", "-id", self.number)
+        )
         return [int(value) for value in found]
 
     def size(self):

@@ -10,10 +10,32 @@ def decoded(controllers):
     return unit(360 * controllers[:, 0] - 180, 180 * controllers[:, 1] - 90)
 
 
-@pytest.mark.parametrize("width", [4, 16])
-def test_controllers_are_right_in_playback_and_in_an_export(tmp_path, bundle, width):
-    audio = np.pad(panned(bursts(0, SECONDS), walk), [(0, 0), (0, width - 4)])
-    project = Project(tmp_path, bundle, audio, "MIDI Send=1")
+def walker(order, seconds=SECONDS):
+    """Each channel above the first order has a sound of its own."""
+    higher = [0.2 * bursts(channel, seconds) for channel in range(4, (order + 1) ** 2)]
+    return np.column_stack([panned(bursts(0, seconds), walk), *higher])
+
+
+@pytest.mark.parametrize("order", range(1, 8))
+def test_every_channel_of_each_order_passes_with_no_pin_routing(tmp_path, bundle, order):
+    audio = walker(order, 1)
+    _, heard = Project(tmp_path, bundle, audio, "sum").export()
+    assert np.abs(heard - np.stack([audio.sum(1), audio[:, -1]], 1))[RATE // 10 : -RATE // 10].max() < 1e-5
+
+
+def test_a_spot_is_panned_at_the_third_order(tmp_path, bundle):
+    spot = bursts(1, SECONDS)
+    audio = np.pad(panned(spot, lambda times: unit(50, 0 * times)), [(0, 0), (0, 12)]) + 0.1 * walker(3)
+    _, heard = Project(tmp_path, bundle, audio, "Output=2", "spot", "sum", spot=spot[:, None]).export()
+    late = slice(3 * RATE, -RATE // 10)
+    assert heard[late, 1] @ spot[late] / (spot[late] @ spot[late]) == pytest.approx(
+        0.625**0.5 * np.cos(np.radians(150)), abs=0.05
+    )
+
+
+@pytest.mark.parametrize(("order", "options"), [(1, []), (3, []), (7, []), (3, ["replicate"])])
+def test_controllers_are_right_in_playback_and_in_an_export(tmp_path, bundle, order, options):
+    project = Project(tmp_path, bundle, walker(order), "MIDI Send=1", *options)
     times, controllers = project.play()
     assert np.percentile(angle_deg(decoded(controllers), walk(times))[times > 0.5], 90) < 3
     times, controllers = project.export()

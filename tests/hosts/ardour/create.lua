@@ -1,4 +1,5 @@
--- Arguments: the project's folder, the main track's width, then any of "spot", "encoder" and NAME=VALUE.
+-- Arguments: the project's folder, the main track's width, then any of "spot", "encoder", "sum", "replicate" and
+-- NAME=VALUE.
 local session = create_session(arg[1], "test", 48000)
 local width, wanted = tonumber(arg[2]), {}
 for index = 3, #arg do
@@ -20,18 +21,11 @@ local function add_plugin(track, name, kind)
 end
 
 local main = add_track("main", width, width)
-local ormia = add_plugin(main, "Ormia", ARDOUR.PluginType.VST3)
+local suffix = ({ [9] = "2nd", [16] = "3rd" })[width] or math.floor(math.sqrt(width)) - 1 .. "th"
+local name = (width == 4 or wanted.replicate) and "Ormia" or "Ormia " .. suffix .. " Order"
+local ormia = add_plugin(main, name, ARDOUR.PluginType.VST3)
 local insert = ormia:to_insert()
-if width > 4 then
-	-- Ardour 7 does not widen a VST3 plugin. It adds instances, unless told otherwise under Pin Connections.
-	local function channels(count)
-		return ARDOUR.ChanCount(ARDOUR.DataType("audio"), count)
-	end
-	local outputs = channels(width)
-	outputs:set(ARDOUR.DataType("midi"), 1)
-	assert(main:customize_plugin_insert(ormia, 1, outputs, insert:natural_input_streams()))
-end
-assert(insert:get_count() == 1, "Ardour made several instances")
+assert(insert:get_count() == (wanted.replicate and width / 4 or 1), "another number of instances")
 local plugin = insert:plugin(0)
 for index = 0, plugin:parameter_count() - 1 do
 	for setting in pairs(wanted) do
@@ -62,7 +56,7 @@ if wanted.encoder then
 	add_plugin(spot, "StereoEncoder", ARDOUR.PluginType.LXVST)
 	add_plugin(spot, "Direction probe", ARDOUR.PluginType.Lua)
 else
-	add_plugin(main, "MIDI probe", ARDOUR.PluginType.Lua)
+	add_plugin(main, wanted.sum and "Width probe" or "MIDI probe", ARDOUR.PluginType.Lua)
 	main:panner_shell():set_bypassed(true)
 end
 sleep(0.3)
