@@ -12,7 +12,7 @@ use std::{
 use clap_sys::{
     entry::clap_plugin_entry,
     events::{clap_input_events, clap_output_events},
-    ext::gui::{CLAP_EXT_GUI, clap_host_gui},
+    ext::gui::{CLAP_EXT_GUI, clap_host_gui, clap_plugin_gui},
     ext::params::{CLAP_EXT_PARAMS, clap_host_params, clap_plugin_params},
     ext::render::{CLAP_EXT_RENDER, CLAP_RENDER_OFFLINE, clap_plugin_render, clap_plugin_render_mode},
     ext::state::{CLAP_EXT_STATE, clap_host_state},
@@ -55,6 +55,7 @@ pub struct Instance {
     outer: clap_plugin,
     inner: clap_plugin,
     host: *const clap_host,
+    gui: clap_plugin_gui,
     params: clap_plugin_params,
     inner_flush: Option<unsafe extern "C" fn(*const clap_plugin, *const clap_input_events, *const clap_output_events)>,
     /// Whether the host is yet to hear that the project has changed.
@@ -140,11 +141,13 @@ unsafe extern "C" fn create(
     // SAFETY: `host` outlives the plugin. The framework's `destroy` takes back the reference that is leaked here.
     let inner =
         unsafe { *(*Arc::into_raw(with_new_instance(&shared, || Wrapper::<Ormia>::new(host)))).clap_plugin.as_ptr() };
-    // SAFETY: the framework always has this extension.
-    let Some(params) =
-        inner.get_extension.map(|get| unsafe { *get(&inner, CLAP_EXT_PARAMS.as_ptr()).cast::<clap_plugin_params>() })
-    else {
-        return ptr::null();
+    let Some(get) = inner.get_extension else { return ptr::null() };
+    // SAFETY: the framework always has these extensions.
+    let (params, gui) = unsafe {
+        (
+            *get(&inner, CLAP_EXT_PARAMS.as_ptr()).cast::<clap_plugin_params>(),
+            *get(&inner, CLAP_EXT_GUI.as_ptr()).cast::<clap_plugin_gui>(),
+        )
     };
     let outer = clap_plugin {
         destroy: Some(destroy),
@@ -159,6 +162,7 @@ unsafe extern "C" fn create(
         outer,
         inner,
         host,
+        gui: clap_plugin_gui { create: Some(create_gui), ..gui },
         params: clap_plugin_params { flush: Some(flush), ..params },
         inner_flush: params.flush,
         has_changed,
@@ -218,16 +222,25 @@ unsafe extern "C" fn on_main_thread(plugin: *const clap_plugin) {
 unsafe extern "C" fn get_extension(plugin: *const clap_plugin, id: *const c_char) -> *const c_void {
     // SAFETY: hosts pass their plugin and a C string.
     let (instance, id) = unsafe { (Instance::of(plugin), c_text(id)) };
-    // The framework panics if a host opens the editor without offering its own side of this extension.
-    // SAFETY: the host's side has this type.
-    if id == CLAP_EXT_GUI && unsafe { instance.host_extension::<clap_host_gui>(id) }.is_none() {
-        return ptr::null();
+    let own: [(&CStr, *const c_void); 3] = [
+        (CLAP_EXT_GUI, ptr::from_ref(&instance.gui).cast()),
+        (CLAP_EXT_PARAMS, ptr::from_ref(&instance.params).cast()),
+        (CLAP_EXT_RENDER, ptr::from_ref(&RENDER).cast()),
+    ];
+    let found = own.into_iter().chain(clap_ports::extensions()).find(|(name, _)| *name == id);
+    found.map_or_else(|| instance.inner_extension(id), |(_, extension)| extension)
+}
+
+/// The framework panics if a host opens the editor without offering its own side of the extension. The extension
+/// is offered all the same, since Qtractor looks for it with a host that offers nothing.
+unsafe extern "C" fn create_gui(plugin: *const clap_plugin, api: *const c_char, is_floating: bool) -> bool {
+    // SAFETY: hosts pass their plugin, and both sides of the extension have these types.
+    unsafe {
+        let instance = Instance::of(plugin);
+        let inner = &*instance.inner_extension(CLAP_EXT_GUI).cast::<clap_plugin_gui>();
+        instance.host_extension::<clap_host_gui>(CLAP_EXT_GUI).is_some()
+            && inner.create.is_some_and(|create| create(plugin, api, is_floating))
     }
-    if id == CLAP_EXT_PARAMS {
-        return ptr::from_ref(&instance.params).cast();
-    }
-    let render = (id == CLAP_EXT_RENDER).then(|| ptr::from_ref(&RENDER).cast());
-    render.or_else(|| clap_ports::extension(id)).unwrap_or_else(|| instance.inner_extension(id))
 }
 
 extern "C" fn needs_real_time(_: *const clap_plugin) -> bool {

@@ -34,16 +34,15 @@ static CONFIGURABLE: clap_plugin_configurable_audio_ports = clap_plugin_configur
 static AMBISONIC: clap_plugin_ambisonic =
     clap_plugin_ambisonic { is_config_supported: Some(is_ambix), get_config: Some(get_convention) };
 
-pub fn extension(id: &CStr) -> Option<*const c_void> {
-    let known: [(&CStr, *const c_void); 6] = [
+pub fn extensions() -> [(&'static CStr, *const c_void); 6] {
+    [
         (CLAP_EXT_CONFIGURABLE_AUDIO_PORTS, ptr::from_ref(&CONFIGURABLE).cast()),
         (CLAP_EXT_CONFIGURABLE_AUDIO_PORTS_COMPAT, ptr::from_ref(&CONFIGURABLE).cast()),
         (CLAP_EXT_AUDIO_PORTS, ptr::from_ref(&PORTS).cast()),
         (CLAP_EXT_AUDIO_PORTS_CONFIG, ptr::from_ref(&PORTS_CONFIG).cast()),
         (CLAP_EXT_AMBISONIC, ptr::from_ref(&AMBISONIC).cast()),
         (CLAP_EXT_AMBISONIC_COMPAT, ptr::from_ref(&AMBISONIC).cast()),
-    ];
-    known.into_iter().find(|(name, _)| *name == id).map(|(_, extension)| extension)
+    ]
 }
 
 /// The widths of the main port and of the side chain.

@@ -3,6 +3,7 @@
 mod audio;
 mod automation;
 mod midi;
+mod scan;
 mod spots;
 mod state;
 #[path = "../support/mod.rs"]

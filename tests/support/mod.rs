@@ -59,7 +59,7 @@ pub fn library() -> PathBuf {
 }
 
 // SAFETY: this is Ormia's own library.
-static ENTRY: LazyLock<PluginEntry> = LazyLock::new(|| unsafe { PluginEntry::load(library()) }.unwrap());
+pub static ENTRY: LazyLock<PluginEntry> = LazyLock::new(|| unsafe { PluginEntry::load(library()) }.unwrap());
 
 #[derive(Default)]
 pub struct Requests {
