@@ -6,7 +6,13 @@ for index = 3, #arg do
 	wanted[arg[index]] = true
 end
 
+-- Ardour 7.3's engine thread can crash if a track's ports change while it still reports earlier connections.
+local function settle()
+	sleep(0.15)
+end
+
 local function add_track(name, inputs, outputs)
+	settle()
 	local order, mode = ARDOUR.PresentationInfo.max_order, ARDOUR.TrackMode.Normal
 	local track = session:new_audio_track(inputs, outputs, nil, 1, name, order, mode, true):front()
 	track:set_strict_io(false)
@@ -14,6 +20,7 @@ local function add_track(name, inputs, outputs)
 end
 
 local function add_plugin(track, name, kind)
+	settle()
 	local processor = ARDOUR.LuaAPI.new_plugin(session, name, kind, "")
 	assert(not processor:isnil(), name .. " is missing")
 	assert(track:add_processor_by_index(processor, -1, nil, true) == 0, name .. " was refused")
