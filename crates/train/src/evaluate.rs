@@ -81,6 +81,10 @@ impl Score {
         mean(self.errors_deg.iter().copied())
     }
 
+    pub fn precision(&self) -> f32 {
+        mean(self.claims.iter().map(|claim| f32::from(claim.1)))
+    }
+
     /// Sorted. A miss counts as 90°, which is what a guess would score.
     pub fn event_errors_deg(&self) -> Vec<f32> {
         let error = |&(truth, found): &(Vec3, Option<Vec3>)| {
@@ -126,7 +130,7 @@ impl fmt::Display for Score {
             f,
             "  error {:.2}°, recall {recall:.3}, precision {:.3}, switches {switches:.2}",
             self.frame_error_deg(),
-            right(0.0, 1.0)
+            self.precision()
         )?;
         write!(f, "  right at a confidence of 0.85 to 0.95: {:.3}", right(0.85, 0.95))
     }
