@@ -8,7 +8,7 @@ mod support;
 #[cfg(any(target_os = "linux", windows))]
 fn main() -> anyhow::Result<()> {
     use anyhow::Context;
-    use ormia::audio::{AudioFile, Input};
+    use ormia_io::audio::{AudioFile, Input};
     use support::{Host, planar, window::Frame};
 
     let mut args = std::env::args().skip(1);

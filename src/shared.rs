@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc, Mutex, MutexGuard, OnceLock, PoisonError,
-        atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize},
+        atomic::{AtomicBool, AtomicU32, AtomicUsize},
     },
     time::Instant,
 };
@@ -34,7 +34,7 @@ pub struct Shared {
     /// How many samples after its audio an estimate is applied.
     pub control_delay: AtomicUsize,
     /// A bit for each slot whose parameters the host is playing back.
-    pub host_driven_slots: AtomicU8,
+    pub host_driven_slots: AtomicU32,
     /// How often the analysis has had to start again after a fault.
     pub faults: AtomicU32,
     /// Snapshots are made only while this is set.
@@ -61,7 +61,7 @@ impl Shared {
             sample_rate_hz: AtomicU32::new(0),
             tempo_bpm: AtomicF32::new(120.0),
             is_racing: AtomicBool::new(false),
-            host_driven_slots: AtomicU8::new(0),
+            host_driven_slots: AtomicU32::new(0),
             faults: AtomicU32::new(0),
             editor_is_open: AtomicBool::new(false),
             snapshots: Mutex::default(),

@@ -2,8 +2,8 @@
 
 mod support;
 
-use ormia::demo::synth::{panned, voice};
 use ormia_core::Direction;
+use ormia_synth::{panned, voice};
 use support::{Host, RATE, SECOND, planar, resident_mb};
 
 #[test]

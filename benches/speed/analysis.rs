@@ -3,12 +3,12 @@
 use std::{hint::black_box, path::Path, process::Command, time::Instant};
 
 use anyhow::{Context, Result};
-use clap::{Args, FromArgMatches};
-use ormia::{audio::WavOutput, locate::Locate};
-use ormia_core::{
-    Analyzer, Format, Frame, Model, Models, Settings,
-    full::{Listener, transform::Transform},
+use ormia_core::{Analyzer, Format, Frame, Model, Models, Settings, doa::FrontEnd, dsp::stft::Stft};
+use ormia_io::{
+    DEFAULT_ROW_INTERVAL_S, PendingFile, RowStyle, Rows,
+    audio::{Input, WavOutput},
 };
+use ormia_offline::{Locator, Options};
 
 use crate::{SECONDS, support::RATE, talkers};
 
@@ -41,23 +41,22 @@ pub fn stages_and_peers(scene: &[Frame], peers: &[String]) -> Result<()> {
     let (models, folder) = (Models::embedded()?, tempfile::tempdir()?);
     let [wav, csv] = ["scene.wav", "scene.csv"].map(|name| folder.path().join(name));
     WavOutput::save(&wav, RATE, scene)?;
-    let arguments = Locate::augment_args(clap::Command::new("locate"));
-    let locate = Locate::from_arg_matches(&arguments.get_matches_from([Path::new(""), &wav, Path::new("-o"), &csv]))?;
-    let hops = || scene.chunks_exact(Transform::new(RATE).samples_to_next_frame());
-    let transform = || {
-        let mut transform = Transform::new(RATE);
-        cost(scene, RATE, || {
-            for hop in hops() {
-                transform.push(hop);
-                transform.run();
-            }
-        })
+    let locate = || {
+        let mut rows = Rows::new(PendingFile::create(&csv)?, RowStyle::Csv, false);
+        Locator::open(&Input::file(&wav), &Options::default())?
+            .stream_rows(DEFAULT_ROW_INTERVAL_S, |row| rows.write(row))?;
+        rows.finish()?.commit()
     };
-    let listen = |judges: bool| {
-        let mut listener = Box::new(Listener::new(RATE));
+    let first_stages = |stages: usize| {
+        let (mut stft, mut front_end) = (Stft::new(RATE), Box::<FrontEnd>::default());
         cost(scene, RATE, || {
-            for hop in hops() {
-                _ = black_box(if judges { listener.push(hop, &models.full.judge) } else { listener.describe(hop) });
+            for hop in scene.chunks_exact(stft.samples_to_next_hop()) {
+                stft.push(hop);
+                match (stages, black_box(stft.transform())) {
+                    (2, Some(spectra)) => front_end.extract_features(spectra),
+                    (3, spectra) => front_end.push(spectra, &models.full.doa),
+                    _ => {}
+                }
             }
         })
     };
@@ -66,20 +65,23 @@ pub fn stages_and_peers(scene: &[Frame], peers: &[String]) -> Result<()> {
     peers.iter().try_for_each(|(name, command)| peer_cost(command, &wav).map(drop).context(name.to_string()))?;
     let peer_runs: Vec<_> =
         peers.iter().map(|(_, command)| || peer_cost(command, &wav).expect("it ran before")).collect();
-    let own: [&dyn Fn() -> f64; 5] =
-        [&transform, &|| listen(false), &|| listen(true), &|| whole(scene, &[], RATE, Settings::default()), &|| {
-            cost(scene, RATE, || _ = locate.run())
-        }];
+    let own: [&dyn Fn() -> f64; 5] = [
+        &|| first_stages(1),
+        &|| first_stages(2),
+        &|| first_stages(3),
+        &|| whole(scene, &[], RATE, Settings::default()),
+        &|| cost(scene, RATE, || locate().expect("its own file")),
+    ];
     let costs = best_of_turns(&own.into_iter().chain(peer_runs.iter().map(|run| run as _)).collect::<Vec<_>>());
     let (total, mut before) = (costs[3], 0.0);
     println!("Analysis at 48 kHz: {total:.5} CPU seconds per second");
     for (stage, &so_far) in
-        ["bare transform", "cross-spectra and features", "judge", "tracker and input"].iter().zip(&costs)
+        ["STFT", "cross-spectra and features", "direction network", "tracker and input"].iter().zip(&costs)
     {
         println!("  {stage:28} {:.5}  {:3.0}%", so_far - before, 100.0 * (so_far - before) / total);
         before = so_far;
     }
-    println!("ormia locate, float WAV to CSV: {:.0} times real time", 1.0 / costs[4]);
+    println!("A whole file, float WAV to CSV: {:.0} times real time", 1.0 / costs[4]);
     for ((name, _), cost) in peers.iter().zip(&costs[own.len()..]) {
         println!("{name}: {cost:.5}, {:.2} times Ormia's", cost / total);
     }

@@ -9,11 +9,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use ormia::{
-    audio::Input,
-    demo::synth::{add, diffuse, in_room, voice},
-};
 use ormia_core::{Direction, Frame};
+use ormia_io::audio::Input;
+use ormia_synth::{add, diffuse, in_room, voice};
 use support::RATE;
 
 const SECONDS: usize = 20;

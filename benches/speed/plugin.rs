@@ -3,11 +3,9 @@
 use std::{fs, path::Path, time::Duration};
 
 use anyhow::{Result, ensure};
-use ormia::{
-    audio::AudioFile,
-    demo::synth::{panned, voice},
-};
 use ormia_core::{Direction, Frame};
+use ormia_io::audio::AudioFile;
+use ormia_synth::{panned, voice};
 
 use crate::support::{Host, MIDI, RATE, SECOND, planar, resident_mb};
 

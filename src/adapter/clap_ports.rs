@@ -12,6 +12,7 @@ use clap_sys::{
     plugin::clap_plugin,
 };
 use nice_plug::prelude::NonZeroU32;
+use ormia_core::SPOTS;
 
 use super::{
     ORDERS, SIDE_CHAIN_NAME,
@@ -19,9 +20,9 @@ use super::{
 };
 use crate::{LAYOUTS, MAX_CHANNELS};
 
-const SIDE_CHAINS: [u32; 5] = [4, 3, 2, 1, 0];
+const SIDE_CHAINS: u32 = SPOTS as u32 + 1;
 /// Stereo and mono are offered last, so that a narrow track gets a message and not a failure to load.
-const CONFIGS: u32 = ORDERS * SIDE_CHAINS.len() as u32 + 2;
+const CONFIGS: u32 = ORDERS * SIDE_CHAINS + 2;
 const SIDE_CHAIN_ID: clap_id = 2;
 
 static PORTS: clap_plugin_audio_ports = clap_plugin_audio_ports { count: Some(port_count), get: Some(get_port) };
@@ -47,7 +48,7 @@ pub fn extensions() -> [(&'static CStr, *const c_void); 6] {
 
 /// The widths of the main port and of the side chain.
 fn widths(config: u32) -> Option<(u32, u32)> {
-    let (order, side_chain) = (config / SIDE_CHAINS.len() as u32 + 1, SIDE_CHAINS[config as usize % SIDE_CHAINS.len()]);
+    let (order, side_chain) = (config / SIDE_CHAINS + 1, SPOTS as u32 - config % SIDE_CHAINS);
     (config < CONFIGS).then(|| if order <= ORDERS { ((order + 1).pow(2), side_chain) } else { (CONFIGS - config, 0) })
 }
 

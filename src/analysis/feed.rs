@@ -5,13 +5,15 @@ use std::{
     thread,
 };
 
-use ormia_core::{Analyzer, ESTIMATES_PER_SECOND, Frame};
+use ormia_core::{ESTIMATES_PER_SECOND, Frame, Pipeline, PipelineSettings, SpotFrame};
 use ringbuf::{HeapCons, HeapProd, HeapRb, traits::*};
 use try_lock::TryLock;
 
 use super::{
-    Config, Stretch, Update,
-    engine::{Engine, Inbox, Outbox},
+    Config, Segment, Update,
+    engine::Engine,
+    inbox::Inbox,
+    outbox::Outbox,
     worker::{Handover, Worker},
 };
 use crate::shared::Shared;
@@ -19,19 +21,19 @@ use crate::shared::Shared;
 /// How long the worker may stall in real time before audio goes unanalysed.
 const SLACK_S: usize = 1;
 /// Changes of settings that can wait in the ring. Past that, a change applies a little later.
-const STRETCHES: usize = 256;
+const SEGMENTS: usize = 256;
 /// More than the worker is left before a host counts as rendering, when the audio thread may wait for it.
 const TASKS: usize = 256;
 
 pub struct Feed {
     audio: HeapProd<Frame>,
-    spots: HeapProd<Frame>,
-    stretches: HeapProd<(u64, Stretch)>,
+    spots: HeapProd<SpotFrame>,
+    segments: HeapProd<(u64, Segment)>,
     updates: HeapCons<Update>,
     /// Samples written since activation.
     written: u64,
-    wanted: Stretch,
-    sent: Option<Stretch>,
+    wanted: Segment,
+    sent: Option<Segment>,
     sample_rate_hz: f64,
     handover: Arc<Handover>,
     _worker: Worker,
@@ -53,15 +55,15 @@ impl Feed {
         max_block: usize,
         call_main_thread: impl Fn() + Send + 'static,
     ) -> Option<Self> {
-        let analyzer = Analyzer::new(sample_rate_hz, shared.params.settings()).ok()?;
+        let pipeline = Pipeline::new(sample_rate_hz, PipelineSettings::default()).ok()?;
         let capacity = SLACK_S * sample_rate_hz as usize + max_block;
         let ((audio, audio_out), (spots, spots_out)) = (touched_ring(capacity), touched_ring(capacity));
-        let (stretches, stretches_out) = touched_ring(STRETCHES);
+        let (segments, segments_out) = touched_ring(SEGMENTS);
         let (updates_in, updates) =
             touched_ring(2 * capacity * ESTIMATES_PER_SECOND as usize / sample_rate_hz as usize);
         let (tasks_in, tasks) = touched_ring(TASKS);
-        let inbox = Inbox { audio: audio_out, spots: spots_out, stretches: stretches_out };
-        let engine = Engine::new(shared.clone(), analyzer, inbox, Outbox { updates: updates_in, tasks: tasks_in });
+        let inbox = Inbox::new(audio_out, spots_out, segments_out);
+        let engine = Engine::new(shared.clone(), pipeline, inbox, Outbox::new(updates_in, tasks_in));
         let handover = Arc::new(Handover {
             engine: TryLock::new(engine),
             worker_may_analyse: true.into(),
@@ -72,10 +74,10 @@ impl Feed {
         Some(Self {
             audio,
             spots,
-            stretches,
+            segments,
             updates,
             written: 0,
-            wanted: Stretch::default(),
+            wanted: Segment::default(),
             sent: None,
             sample_rate_hz: sample_rate_hz.into(),
             handover,
@@ -101,7 +103,7 @@ impl Feed {
         self.wanted.config = *config;
         self.wanted.has_spots =
             self.wanted.has_spots || spots.iter().any(|spot| spot.iter().any(|&sample| sample != 0.0));
-        if self.sent != Some(self.wanted) && self.stretches.try_push((start, self.wanted)).is_ok() {
+        if self.sent != Some(self.wanted) && self.segments.try_push((start, self.wanted)).is_ok() {
             self.sent = Some(self.wanted);
         }
         // The worker goes by the main ring, so the spots must be there first.

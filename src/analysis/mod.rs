@@ -1,18 +1,19 @@
 //! The analysis, off the audio thread: rings carry audio and settings in, and control data out.
+//!
+//! `feed` writes them, `inbox` reads them, `engine` runs the pipeline, and `outbox` sends its steps on.
 
 mod engine;
 mod feed;
+mod inbox;
+mod outbox;
 mod snapshot;
 mod worker;
 
 pub use feed::Feed;
-use ormia_core::{
-    Placement, SPOTS, Settings,
-    control::{Controls, Mapping},
-};
+use ormia_core::{PipelineSettings, Placements, SpotInput, SpotSettings, control::Controls};
 pub use snapshot::{Heat, Snapshot};
 
-use crate::{params::SpotMode, routes::PassStep, shared::Shared};
+use crate::{routes::PassStep, shared::Shared};
 
 /// What the host is doing.
 #[derive(Debug, Clone, Copy, Default)]
@@ -28,12 +29,7 @@ pub struct Situation {
 pub struct Config {
     /// Tells audio from before a state was loaded from audio after it.
     loads: u32,
-    pub settings: Settings,
-    pub mapping: Mapping,
-    lookahead_ms: u32,
-    frozen: [bool; SPOTS],
-    pub manual: [Option<Placement>; SPOTS],
-    spot_channels: usize,
+    pub pipeline: PipelineSettings,
     is_sent_by_clock: bool,
     is_recorded: bool,
     is_playing: bool,
@@ -46,12 +42,15 @@ impl Config {
         Self {
             // First, since a state's settings are loaded before its spots.
             loads: params.learnt.loads(),
-            settings: params.settings(),
-            mapping: params.mapping(),
-            lookahead_ms: params.mapping.lookahead_ms.value() as u32,
-            frozen: params.spots.each_ref().map(|spot| spot.mode.value() == SpotMode::Freeze),
-            manual: params.spots.each_ref().map(|spot| spot.manual()),
-            spot_channels,
+            pipeline: PipelineSettings {
+                analysis: params.settings(),
+                spots: std::array::from_fn(|spot| SpotSettings {
+                    input: if spot < spot_channels { SpotInput::Detected } else { SpotInput::Absent },
+                    mode: params.spots[spot].mode(),
+                }),
+                lookahead_ms: params.mapping.lookahead_ms.value() as u32,
+                mapping: params.mapping(),
+            },
             is_sent_by_clock: has_clock_route && !params.bypass.value() && !is_racing,
             is_recorded: shared.recorder.is_armed(),
             is_playing,
@@ -61,7 +60,7 @@ impl Config {
 
 /// What holds from one sample of the ring on.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
-struct Stretch {
+struct Segment {
     config: Config,
     /// Counts up at each seek or reset, where the analysis starts again.
     epoch: u32,
@@ -78,7 +77,7 @@ pub struct Update {
     /// The first sample that it has not heard, counted from activation.
     pub position: u64,
     pub controls: Controls,
-    pub placements: [Option<Placement>; SPOTS],
+    pub placements: Placements,
 }
 
 /// Work that takes locks, memory or the network, which the engine leaves to the worker.

@@ -1,6 +1,6 @@
 //! What the editor shows. None of it is computed while the editor is closed.
 
-use ormia_core::{Analyzer, Direction, Estimate, Frame, Notices, Vec3, control::Controls};
+use ormia_core::{Analyzer, Direction, Estimate, Frame, Notices, SpotFrame, Vec3, control::Controls};
 
 use crate::shared::{Shared, lock};
 
@@ -16,8 +16,9 @@ pub struct Snapshot {
     pub controls: Controls,
     pub notices: Notices,
     pub heat: Heat,
-    /// The main bus's first four channels, and the spots.
-    pub peaks: [Frame; 2],
+    /// Of the main bus's first order.
+    pub peaks: Frame,
+    pub spot_peaks: SpotFrame,
 }
 
 /// The recent votes on an equirectangular grid: columns from behind on the left, rows from straight up.
@@ -49,12 +50,12 @@ impl Default for Heat {
 }
 
 /// The engine's end of the channel to the editor.
-pub struct Camera {
+pub struct SnapshotWriter {
     snapshot: Snapshot,
     channel: triple_buffer::Input<Snapshot>,
 }
 
-impl Camera {
+impl SnapshotWriter {
     pub fn new(shared: &Shared) -> Self {
         let (channel, editor_end) = triple_buffer::triple_buffer(&Snapshot::default());
         *lock(&shared.snapshots) = Some(editor_end);
@@ -65,14 +66,11 @@ impl Camera {
         self.snapshot.heat = Heat::default();
     }
 
-    /// Takes in some audio, and the votes of the frame that it has ended, if any.
-    pub fn expose(&mut self, audio: &[Frame], spots: &[Frame], ended_frame: Option<&Analyzer>) {
-        for (peaks, frames) in self.snapshot.peaks.iter_mut().zip([audio, spots]) {
-            for frame in frames {
-                *peaks = std::array::from_fn(|channel| peaks[channel].max(frame[channel].abs()).min(10.0));
-            }
-        }
-        let votes = ended_frame.into_iter().flat_map(Analyzer::votes);
+    /// Takes in some audio, and the votes of the hop that it has ended, if any.
+    pub fn add_audio(&mut self, audio: &[Frame], spots: &[SpotFrame], ended_hop: Option<&Analyzer>) {
+        raise_peaks(&mut self.snapshot.peaks, audio);
+        raise_peaks(&mut self.snapshot.spot_peaks, spots);
+        let votes = ended_hop.into_iter().flat_map(Analyzer::votes);
         votes.filter(|(_, weight)| *weight > 1e-4).for_each(|(vote, weight)| self.snapshot.heat.add(vote, weight));
     }
 
@@ -81,10 +79,18 @@ impl Camera {
         (snapshot.estimate, snapshot.controls) = (*estimate, *controls);
         (snapshot.serial, snapshot.notices) = (snapshot.serial + 1, analyzer.notices());
         self.channel.write(snapshot.clone());
-        for (values, keep) in
-            [(snapshot.heat.0.as_flattened_mut(), HEAT_KEEP), (snapshot.peaks.as_flattened_mut(), PEAK_KEEP)]
-        {
+        for (values, keep) in [
+            (snapshot.heat.0.as_flattened_mut(), HEAT_KEEP),
+            (&mut snapshot.peaks, PEAK_KEEP),
+            (&mut snapshot.spot_peaks, PEAK_KEEP),
+        ] {
             values.iter_mut().for_each(|value| *value = if *value > 1e-7 { *value * keep } else { 0.0 });
         }
+    }
+}
+
+fn raise_peaks<const CHANNELS: usize>(peaks: &mut [f32; CHANNELS], audio: &[[f32; CHANNELS]]) {
+    for frame in audio {
+        *peaks = std::array::from_fn(|channel| peaks[channel].max(frame[channel].abs()).min(10.0));
     }
 }

@@ -86,7 +86,11 @@ impl<F: Fn()> Work<F> {
         }
         // A pass keeps its last moments, and ends with the host's processing.
         self.handover.worker_may_analyse.store(true, Relaxed);
-        let _ = catch_unwind(AssertUnwindSafe(|| while self.analyse() | self.do_tasks() {}));
+        let _ = catch_unwind(AssertUnwindSafe(|| {
+            while self.analyse() | self.do_tasks() {}
+            self.handover.engine.try_lock().iter_mut().for_each(|engine| engine.end_pass());
+            self.do_tasks();
+        }));
         self.shared.recorder.end_pass();
     }
 

@@ -8,7 +8,7 @@ mod playhead;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use nice_plug::prelude::*;
-use ormia_core::{MAX_LOOKAHEAD_MS, MAX_SPOT_DELAY_MS, Panner, Placement, SPOTS};
+use ormia_core::{MAX_LOOKAHEAD_MS, MAX_SPOT_DELAY_MS, Panner, Placements};
 
 pub use self::pace::Announced;
 use self::{
@@ -36,7 +36,7 @@ pub struct AudioThread {
     playhead: Playhead,
     delay_line: DelayLine,
     panner: Panner,
-    placements: [Option<Placement>; SPOTS],
+    placements: Placements,
     midi: MidiRoute,
     automation: AutomationRoute,
     was_reset: bool,
@@ -133,19 +133,20 @@ impl AudioThread {
 
         self.midi.begin_block(params, restarts);
         self.automation.begin_block(host, restarts, is_playing, !timing.is_racing);
-        let panner_settings = (&config.settings, &params.panner(self.delay_line.delay()));
+        let panner_settings = (&config.pipeline.analysis, &params.panner(self.delay_line.delay()));
         let mut panned = 0;
         loop {
             let update = feed.take_update(delay);
             let until =
                 update.map_or(samples, |update| (update.position + delay as u64).saturating_sub(block_start) as usize);
             // Manual spots need no analysis, so they do not wait for it.
-            let placements = std::array::from_fn(|spot| config.manual[spot].or(self.placements[spot]));
+            let placements =
+                std::array::from_fn(|spot| config.pipeline.spots[spot].mode.manual().or(self.placements[spot]));
             self.panner.process(bus, host.spots(), panned..until, panner_settings, &placements);
             let Some(update) = update else { break };
             (panned, self.placements) = (until, update.placements);
-            self.midi.send(&update.controls, config.mapping.scaling, until, context);
-            self.automation.send(&update.controls, config.mapping.scaling, until, host);
+            self.midi.send(&update.controls, config.pipeline.mapping.scaling, until, context);
+            self.automation.send(&update.controls, config.pipeline.mapping.scaling, until, host);
         }
     }
 }

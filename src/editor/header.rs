@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use egui::{Align, Layout, Rect, RichText, Sense, Stroke, Ui, vec2};
 use nice_plug::prelude::*;
-use ormia_core::{Format, Frame};
+use ormia_core::Format;
 
 use super::{
     Model,
@@ -35,10 +35,10 @@ pub fn show(ui: &mut Ui, model: Model) {
         ui.add_space(14.0);
         notice(ui, model);
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            let peaks = if model.history.is_live { latest.peaks } else { Default::default() };
-            meters(ui, "In", &peaks[0]);
+            let peaks = if model.history.is_live { (latest.peaks, latest.spot_peaks) } else { Default::default() };
+            meters(ui, "In", &peaks.0);
             if latest.estimate.spots.iter().any(|spot| spot.connected) {
-                meters(ui, "Spots", &peaks[1]);
+                meters(ui, "Spots", &peaks.1);
             }
         });
     });
@@ -66,7 +66,7 @@ fn notice(ui: &mut Ui, Model { shared, history, setter }: Model) {
     }
 }
 
-fn meters(ui: &mut Ui, name: &str, peaks: &Frame) {
+fn meters(ui: &mut Ui, name: &str, peaks: &[f32]) {
     let (rect, response) = ui.allocate_exact_size(vec2(84.0, 26.0), Sense::hover());
     for (channel, peak) in peaks.iter().enumerate() {
         let bar = Rect::from_min_size(rect.min + vec2(0.0, 7.0 * channel as f32), vec2(rect.width(), 5.0));
@@ -78,6 +78,6 @@ fn meters(ui: &mut Ui, name: &str, peaks: &Frame) {
             if *peak >= 1.0 { WARNING } else { ACCENT },
         );
     }
-    response.on_hover_text(format!("Peaks of channels 1 to 4, from −{METER_RANGE_DB} to 0 dBFS"));
+    response.on_hover_text(format!("Peaks of channels 1 to {}, from −{METER_RANGE_DB} to 0 dBFS", peaks.len()));
     ui.label(RichText::new(name).small().weak());
 }

@@ -154,7 +154,7 @@ impl Stage {
 /// The reason, and whether the user has to act on it.
 fn why_nothing_shows(Model { shared, history, .. }: Model) -> (String, bool) {
     let (channels, rate_hz) = (shared.channels.load(Relaxed), shared.sample_rate_hz.load(Relaxed));
-    let heard = history.latest.peaks[0].map(|peak| peak > SILENCE);
+    let heard = history.latest.peaks.map(|peak| peak > SILENCE);
     match channels {
         1..4 => (
             format!(

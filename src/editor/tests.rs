@@ -11,8 +11,8 @@ use nice_plug::{
     context::gui::{GuiContext, GuiContextInner},
     prelude::*,
 };
-use ormia::demo::synth::{diffuse, panned, voice};
 use ormia_core::{Direction, Format, control::Follow};
+use ormia_synth::{diffuse, panned, voice};
 
 use super::{
     Editor,
@@ -470,7 +470,7 @@ fn a_pass_survives_a_host_that_fills_ahead_and_a_longer_lookahead() {
     ["MIDI", "CSV"].iter().for_each(|label| rig.press(label));
     let bytes = std::fs::read(folder.path().join("pass-1.mid")).unwrap();
     let ticks: u32 = midly::Smf::parse(&bytes).unwrap().tracks[1].iter().map(|event| event.delta.as_int()).sum();
-    assert_eq!(ticks, (2.95 * 1_920.0) as u32);
+    assert_eq!(ticks, 3 * 1_920);
     let rows = std::fs::read_to_string(folder.path().join("pass-1.csv")).unwrap();
     let times = Vec::from_iter(rows.lines().skip(1).map(|row| row.split(',').next().unwrap()));
     assert!(times.len() > 25 && times.is_sorted_by(|a, b| a < b));
@@ -512,7 +512,7 @@ fn frame_time() {
         let mut audio = diffuse(0, 20 * RATE as usize, 0.1);
         for seed in 0..4 {
             let path = |time_s| Direction::from_degrees(90.0 * seed as f32 + 20.0 * time_s, 10.0);
-            ormia::demo::synth::add(&mut audio, 0, &panned(&voice(seed, RATE, 20.0), RATE, path));
+            ormia_synth::add(&mut audio, 0, &panned(&voice(seed, RATE, 20.0), RATE, path));
         }
         for block in audio.chunks(960) {
             let mut bus = [0, 1, 2, 3].map(|channel| Vec::from_iter(block.iter().map(|frame| frame[channel])));

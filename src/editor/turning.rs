@@ -5,7 +5,7 @@ use nice_plug::prelude::*;
 use ormia_core::{Direction, Orientation};
 
 use super::controls::set;
-use crate::params::{FollowChoice, OrmiaParams, SpotMode};
+use crate::params::{FollowChoice, OrmiaParams, SpotModeChoice};
 
 /// Takes along what was placed while the orientation was `before`.
 pub fn follow_orientation(params: &OrmiaParams, setter: &ParamSetter, before: Orientation) {
@@ -14,7 +14,7 @@ pub fn follow_orientation(params: &OrmiaParams, setter: &ParamSetter, before: Or
         return;
     }
     let regions = params.slots.iter().filter(|slot| slot.follow.value() == FollowChoice::Region);
-    let spots = params.spots.iter().filter(|spot| spot.mode.value() == SpotMode::Manual);
+    let spots = params.spots.iter().filter(|spot| spot.mode.value() == SpotModeChoice::Manual);
     let regions = regions.map(|slot| (&slot.region_azimuth_deg, &slot.region_elevation_deg));
     for (azimuth, elevation) in regions.chain(spots.map(|spot| (&spot.azimuth_deg, &spot.elevation_deg))) {
         let turned = Direction::from_degrees(azimuth.value(), elevation.value())

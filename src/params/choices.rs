@@ -54,7 +54,7 @@ menu!(FollowChoice {
     NextFree = "next-free" "Next free",
     Region = "region" "Region",
 });
-menu!(SpotMode {
+menu!(SpotModeChoice {
     Follow = "follow" "Follow",
     Freeze = "freeze" "Freeze",
     Manual = "manual" "Manual",

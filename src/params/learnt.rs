@@ -9,7 +9,7 @@ use std::sync::{
 };
 
 use nice_plug::params::persist::PersistentField;
-use ormia_core::{Direction, MAX_SPOT_DELAY_MS, Orientation, Placement, SPOTS};
+use ormia_core::{Direction, MAX_SPOT_DELAY_MS, Orientation, Placement, Placements, SPOTS};
 use serde::{Deserialize, Serialize};
 use triple_buffer::{Input, Output, triple_buffer};
 
@@ -17,7 +17,7 @@ use crate::shared::lock;
 
 type Spots = [Option<LearntSpot>; SPOTS];
 
-/// In the microphone's frame, so that it stays with its source when the orientation is corrected later.
+/// In the microphone's coordinates, so that it stays with its source when the orientation is corrected later.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct LearntSpot {
     azimuth_deg: f32,
@@ -48,7 +48,7 @@ struct Version {
 }
 
 /// A wait-free channel each way.
-struct Link {
+struct Channels {
     outgoing: Input<Version>,
     incoming: Output<Version>,
 }
@@ -57,13 +57,14 @@ struct Link {
 #[derive(Default)]
 pub struct LearntSpots {
     loads: AtomicU32,
-    current: Mutex<(Version, Option<Link>)>,
+    current: Mutex<(Version, Option<Channels>)>,
 }
 
 /// The engine's side.
-pub struct SpotLearner {
-    current: Version,
-    link: Link,
+pub struct SpotLink {
+    /// `None` until the first audio.
+    current: Option<Version>,
+    channels: Channels,
 }
 
 impl LearntSpots {
@@ -71,17 +72,17 @@ impl LearntSpots {
         self.loads.load(Acquire)
     }
 
-    pub fn placements(&self, orientation: &Orientation) -> [Option<Placement>; SPOTS] {
+    pub fn placements(&self, orientation: &Orientation) -> Placements {
         self.latest().spots.map(|spot| spot?.placement(orientation))
     }
 
-    /// Takes the place of any earlier learner.
-    pub fn learner(&self) -> SpotLearner {
+    /// Takes the place of any earlier link.
+    pub fn link(&self) -> SpotLink {
         self.latest();
         let (current, link) = &mut *lock(&self.current);
         let ((outgoing, loaded), (learnt, incoming)) = (triple_buffer(current), triple_buffer(current));
-        *link = Some(Link { outgoing, incoming });
-        SpotLearner { current: *current, link: Link { outgoing: learnt, incoming: loaded } }
+        *link = Some(Channels { outgoing, incoming });
+        SpotLink { current: None, channels: Channels { outgoing: learnt, incoming: loaded } }
     }
 
     fn latest(&self) -> Version {
@@ -105,25 +106,25 @@ impl PersistentField<'_, Spots> for LearntSpots {
     }
 }
 
-impl SpotLearner {
-    /// Returns where each spot is known to be, after taking in those that have been `found` in audio that came
-    /// after `loads` states. Audio from before the last load teaches nothing.
-    pub fn learn(
-        &mut self,
-        loads: u32,
-        found: [Option<Placement>; SPOTS],
-        orientation: &Orientation,
-    ) -> [Option<Placement>; SPOTS] {
-        if loads != self.current.loads {
-            self.current = *self.link.incoming.read();
+impl SpotLink {
+    /// From now on the audio comes from after `loads` states. Gives the saved spots, in the microphone's coordinates,
+    /// if they may have changed.
+    pub fn take_loaded(&mut self, loads: u32) -> Option<Placements> {
+        if self.current.is_some_and(|current| current.loads == loads) {
+            return None;
         }
-        if loads == self.current.loads && found.iter().any(Option::is_some) {
-            for (spot, found) in self.current.spots.iter_mut().zip(found) {
-                *spot = found.map(|placement| LearntSpot::new(placement, orientation)).or(*spot);
-            }
-            self.link.outgoing.write(self.current);
+        let spots = self.channels.incoming.read().spots;
+        self.current = Some(Version { loads, spots });
+        Some(spots.map(|spot| spot?.placement(&Orientation::default())))
+    }
+
+    /// The project ignores what was found in audio from before its last load.
+    pub fn save(&mut self, found: &Placements, orientation: &Orientation) {
+        let Some(current) = self.current.as_mut().filter(|_| found.iter().any(Option::is_some)) else { return };
+        for (spot, found) in current.spots.iter_mut().zip(found) {
+            *spot = found.map(|placement| LearntSpot::new(placement, orientation)).or(*spot);
         }
-        std::array::from_fn(|spot| found[spot].or_else(|| self.current.spots[spot]?.placement(orientation)))
+        self.channels.outgoing.write(*current);
     }
 }
 
@@ -135,14 +136,16 @@ mod tests {
     fn a_loaded_state_wins_over_audio_that_was_already_queued() {
         let (spots, level) = (LearntSpots::default(), Orientation::default());
         let [queued, loaded] = [5.0, 9.0].map(|delay_ms| Placement { delay_ms, ..Placement::default() });
-        let (mut learner, before) = (spots.learner(), spots.loads());
-        learner.learn(before, [Some(queued), None, None, None], &level);
-        assert_eq!(spots.placements(&level)[0], Some(queued));
+        let mut link = spots.link();
+        assert_eq!(link.take_loaded(spots.loads()), Some([None; SPOTS]));
+        link.save(&[Some(queued), None, None, None], &level);
+        assert_eq!((spots.placements(&level)[0], link.take_loaded(spots.loads())), (Some(queued), None));
 
         spots.set([Some(LearntSpot::new(loaded, &level)), None, None, None]);
-        learner.learn(before, [Some(queued), None, None, None], &level);
+        link.save(&[Some(queued), None, None, None], &level);
         assert_eq!(spots.placements(&level)[0], Some(loaded));
-        assert_eq!(learner.learn(spots.loads(), [None, Some(queued), None, None], &level)[0], Some(loaded));
+        assert_eq!(link.take_loaded(spots.loads()).unwrap()[0], Some(loaded));
+        link.save(&[None, Some(queued), None, None], &level);
         assert_eq!(spots.placements(&level)[..2], [Some(loaded), Some(queued)]);
     }
 }

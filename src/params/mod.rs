@@ -12,11 +12,11 @@ use std::sync::{
 };
 
 pub use choices::*;
-pub use learnt::SpotLearner;
+pub use learnt::SpotLink;
 use nice_plug::prelude::*;
 use ormia_core::{
     BAND_HZ, DEFAULT_CAPSULE_RADIUS_MM, Direction, MAX_LOOKAHEAD_MS, MAX_SOURCES, MAX_SPOT_DELAY_MS, Orientation,
-    Output, PannerSettings, Placement, SPOTS, Settings,
+    Output, PannerSettings, Placement, SPOTS, Settings, SpotMode,
     control::{Follow, Mapping, MidiLayout, Quantity, SLOTS},
 };
 
@@ -168,7 +168,7 @@ pub struct SlotPort {
 #[derive(Params)]
 pub struct SpotParams {
     #[id = "spot_mode"]
-    pub mode: EnumParam<SpotMode>,
+    pub mode: EnumParam<SpotModeChoice>,
     #[id = "spot_gain"]
     pub gain_db: FloatParam,
     #[id = "spot_align"]
@@ -292,7 +292,7 @@ impl SpotParams {
     fn new(number: usize) -> Self {
         let name = |what: &str| format!("Spot {number} {what}");
         Self {
-            mode: EnumParam::new(name("Mode"), SpotMode::Follow),
+            mode: EnumParam::new(name("Mode"), SpotModeChoice::Follow),
             gain_db: linear(name("Gain"), 0.0, [-60.0, 12.0], 1, " dB"),
             align: BoolParam::new(name("Align"), true),
             azimuth_deg: angle(name("Azimuth"), 180.0),
@@ -302,8 +302,14 @@ impl SpotParams {
         }
     }
 
+    pub fn mode(&self) -> SpotMode {
+        let unless_manual =
+            if self.mode.value() == SpotModeChoice::Freeze { SpotMode::Freeze } else { SpotMode::Follow };
+        self.manual().map_or(unless_manual, SpotMode::Manual)
+    }
+
     pub fn manual(&self) -> Option<Placement> {
-        (self.mode.value() == SpotMode::Manual).then(|| Placement {
+        (self.mode.value() == SpotModeChoice::Manual).then(|| Placement {
             direction: Direction::from_degrees(self.azimuth_deg.value(), self.elevation_deg.value()),
             delay_ms: self.delay_ms.value(),
             inverted: self.invert.value(),

@@ -78,7 +78,7 @@ impl AutomationRoute {
         }
         let host_driven = (0..SLOTS)
             .filter(|slot| self.lanes[2 * slot..][..2].iter().any(|lane| lane.values_from_host >= PLAYBACK_VALUES));
-        let host_driven = host_driven.map(|slot| 1 << slot).sum::<u8>();
+        let host_driven = host_driven.map(|slot| 1 << slot).sum::<u32>();
         self.shared.host_driven_slots.store(host_driven, Relaxed);
         for (index, lane) in self.lanes.iter_mut().enumerate() {
             if (is_new_pass || host_driven & (1 << (index / 2)) != 0) && std::mem::take(&mut lane.in_gesture) {

@@ -10,14 +10,13 @@ use std::{
 
 use anyhow::{Context, Result};
 use ormia_core::{
-    ESTIMATES_PER_SECOND, Estimate, Source,
+    ESTIMATES_PER_SECOND, Estimate,
     control::{Controls, SLOTS, Scaling},
 };
-use ormia_export::{FileKind, PendingFile, Rows, SaveOptions, Take};
+use ormia_io::{ControlLog, DEFAULT_ROW_INTERVAL_S, FileKind, PendingFile, Row, RowGrid, Rows, SaveOptions};
 
 use crate::shared::lock;
 
-const ROW_STEPS: u64 = ESTIMATES_PER_SECOND as u64 / 10;
 /// A pass ends by itself after twelve hours.
 const MAX_STEPS: u64 = 12 * 3600 * ESTIMATES_PER_SECOND as u64;
 
@@ -36,25 +35,25 @@ pub enum RecorderState {
     },
 }
 
-/// One estimate, which describes the moment `lead` steps before its own, counted from `timeline_s`.
+/// One moment, whose step counts from `timeline_s`.
 #[derive(Debug, Clone, Copy)]
 pub struct PassStep {
     pub timeline_s: f64,
-    pub lead: u64,
     pub estimate: Estimate,
     pub controls: Controls,
     pub scaling: Scaling,
 }
 
 struct Pass {
-    take: Take,
-    rows: Vec<(f64, Source)>,
+    log: ControlLog,
+    rows: Vec<Row>,
     from_s: f64,
     is_saved: AtomicBool,
 }
 
 #[derive(Default)]
 struct Passes {
+    anticipates: bool,
     under_way: Option<Pass>,
     /// It stays until a new one has something in it.
     finished: Option<Arc<Pass>>,
@@ -73,8 +72,10 @@ impl Recorder {
         self.is_armed.load(Relaxed)
     }
 
-    pub fn arm(&self) {
-        let _passes = lock(&self.passes);
+    /// If the pass `anticipates`, each slot moves in the gap before its next source starts.
+    pub fn arm(&self, anticipates: bool) {
+        let mut passes = lock(&self.passes);
+        passes.anticipates = anticipates;
         self.is_armed.store(true, Relaxed);
     }
 
@@ -87,32 +88,34 @@ impl Recorder {
     pub fn state(&self) -> RecorderState {
         let passes = lock(&self.passes);
         match (&passes.under_way, &passes.finished) {
-            (Some(pass), _) => RecorderState::Recording { seconds: pass.take.end_s() - pass.from_s },
+            (Some(pass), _) => RecorderState::Recording { seconds: pass.log.end_s() - pass.from_s },
             _ if self.is_armed() => RecorderState::Armed,
             (_, Some(pass)) => RecorderState::Holding {
                 from_s: pass.from_s,
-                to_s: pass.take.end_s(),
+                to_s: pass.log.end_s(),
                 is_saved: pass.is_saved.load(Relaxed),
             },
             _ => RecorderState::Empty,
         }
     }
 
-    pub fn push(&self, &PassStep { timeline_s, lead, ref estimate, ref controls, scaling }: &PassStep) {
+    pub fn push(&self, &PassStep { timeline_s, ref estimate, ref controls, scaling }: &PassStep) {
         let mut passes = lock(&self.passes);
-        let Some(step) = estimate.step.checked_sub(lead).filter(|_| self.is_armed()) else { return };
-        if step > MAX_STEPS {
+        if !self.is_armed() || estimate.step == 0 {
+            return;
+        }
+        if estimate.step > MAX_STEPS {
             return self.finish(&mut passes);
         }
-        let time_s = timeline_s + step as f64 / f64::from(ESTIMATES_PER_SECOND);
+        let anticipates = passes.anticipates;
         let pass = passes.under_way.get_or_insert_with(|| Pass {
-            take: Take::new(timeline_s, scaling, lead == 0),
+            log: ControlLog::new(timeline_s, scaling, anticipates),
             rows: Vec::new(),
-            from_s: time_s,
+            from_s: timeline_s + estimate.time_s(),
             is_saved: false.into(),
         });
-        if pass.take.push(step as u32, controls) && step.is_multiple_of(ROW_STEPS) {
-            pass.rows.extend(estimate.reported().map(|source| (time_s, source)));
+        if pass.log.push(estimate.step, controls) {
+            pass.rows.extend(RowGrid { start_s: timeline_s, interval_s: DEFAULT_ROW_INTERVAL_S }.rows(estimate));
         }
     }
 
@@ -123,7 +126,7 @@ impl Recorder {
 
     /// A pass without a source leaves the recorder armed.
     fn finish(&self, passes: &mut Passes) {
-        let has_sources = |pass: &Pass| !pass.rows.is_empty() || pass.take.slots().next().is_some();
+        let has_sources = |pass: &Pass| !pass.rows.is_empty() || pass.log.slots().next().is_some();
         if let Some(pass) = passes.under_way.take().filter(has_sources) {
             passes.finished = Some(Arc::new(pass));
             self.is_armed.store(false, Relaxed);
@@ -146,10 +149,10 @@ impl Recorder {
         let files = match kind {
             FileKind::Rows(style) => {
                 let mut rows = Rows::new(PendingFile::create(&path)?, style, false);
-                pass.rows.iter().try_for_each(|(time_s, source)| rows.write(*time_s, *source))?;
+                pass.rows.iter().try_for_each(|&row| rows.write(row))?;
                 rows.finish()?.commit().map(|()| vec![path])
             }
-            FileKind::Automation(kind) => kind.save(&pass.take, &path, options),
+            FileKind::Automation(kind) => kind.save(&pass.log, &path, options),
         }?;
         pass.is_saved.store(true, Relaxed);
         Ok(files)
@@ -168,18 +171,12 @@ mod tests {
             [Some(Control { direction: Direction::LEFT, confidence: 1.0, track: Some(0) }), None, None, None];
         for _ in 0..200 {
             let (recorder, is_over) = (Recorder::default(), AtomicBool::new(false));
-            recorder.arm();
+            recorder.arm(true);
             std::thread::scope(|scope| {
                 scope.spawn(|| {
                     for step in (1..MAX_STEPS).take_while(|_| !is_over.load(Relaxed)) {
                         let estimate = Estimate::new(step, 0, []);
-                        recorder.push(&PassStep {
-                            timeline_s: 0.0,
-                            lead: 0,
-                            estimate,
-                            controls,
-                            scaling: Scaling::Sparta,
-                        });
+                        recorder.push(&PassStep { timeline_s: 0.0, estimate, controls, scaling: Scaling::Sparta });
                     }
                 });
                 while recorder.state() == RecorderState::Armed {

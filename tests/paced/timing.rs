@@ -173,10 +173,10 @@ fn a_direction_leaves_about_21_ms_after_an_onset_in_small_blocks() {
         }));
     let mut audio = vec![[0.0; 4]; 5 * SECOND];
     for (seed, &(onset, truth)) in (0..).zip(&onsets) {
-        let sound = ormia::demo::synth::voice(seed, RATE, 0.2);
+        let sound = ormia_synth::voice(seed, RATE, 0.2);
         let peak = sound.iter().fold(0f32, |peak, sample| peak.max(sample.abs()));
         let sound = &sound[sound.iter().position(|sample| sample.abs() >= 0.1 * peak).unwrap()..];
-        ormia::demo::synth::add(&mut audio, onset, &ormia::demo::synth::panned(sound, RATE, |_| truth));
+        ormia_synth::add(&mut audio, onset, &ormia_synth::panned(sound, RATE, |_| truth));
     }
     at_once(FORMATS, |format| {
         let directions = play(format, &playbacks()[1].0, &[MIDI], (planar(&audio), Vec::new())).directions(0);

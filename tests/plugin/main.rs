@@ -10,6 +10,6 @@ mod state;
 mod support;
 mod vst3;
 
-use ormia::demo::synth::{add, diffuse, in_room, noise, panned, voice};
 use ormia_core::{Direction, Frame};
+use ormia_synth::{add, diffuse, in_room, noise, panned, voice};
 use support::{MIDI, RATE, SECOND, scenes::*};

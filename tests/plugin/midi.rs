@@ -1,37 +1,25 @@
-use std::path::Path;
-
-use clap::Parser;
-use ormia::{audio::WavOutput, locate::Locate};
+use ormia_io::audio::{Input, WavOutput};
+use ormia_offline::{Locator, Options};
 
 use super::{
     support::{Host, Sent},
     *,
 };
 
-#[derive(Parser)]
-struct Command {
-    #[command(flatten)]
-    locate: Locate,
-}
-
-/// The samples and directions of the rows of `ormia locate`.
-fn rows_of(audio: &[Frame], options: &[&str]) -> Vec<(usize, Direction)> {
+/// The samples and directions of the rows for a file of `audio`.
+fn rows_of(audio: &[Frame], lookahead_ms: u32) -> Vec<(usize, Direction)> {
     let folder = tempfile::tempdir().unwrap();
-    let [wav, csv] = ["a.wav", "a.csv"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
-    WavOutput::save(Path::new(&wav), RATE, audio).unwrap();
-    Command::parse_from([&["locate", &wav, "--out", &csv], options].concat()).locate.run().unwrap();
-    let row = |line: &str| {
-        let fields: Vec<f32> = line.split(',').map(|field| field.parse().unwrap()).collect();
-        ((fields[0] * 1e3).round() as usize * SECOND / 1_000, Direction::from_degrees(fields[2], fields[3]))
-    };
-    std::fs::read_to_string(csv).unwrap().lines().skip(1).map(row).collect()
+    let input = Input::file(&folder.path().join("a.wav"));
+    WavOutput::save(&input.paths[0], RATE, audio).unwrap();
+    let (rows, _) = Locator::open(&input, &Options { lookahead_ms, ..Options::default() }).unwrap().rows(0.1).unwrap();
+    rows.iter().map(|row| ((row.time_s * f64::from(RATE)).round() as usize, row.source.direction)).collect()
 }
 
 #[test]
-fn controllers_match_the_command_line_within_a_tenth_of_a_degree() {
+fn controllers_match_the_rows_of_a_file_within_a_tenth_of_a_degree() {
     for (lookahead, latency) in [("0", 0), ("100", 4_800)] {
         let played = Host::offline(&[MIDI, ("Look-ahead", lookahead)]).play(&walk());
-        let rows = rows_of(&walk(), &["--lookahead", lookahead]);
+        let rows = rows_of(&walk(), lookahead.parse().unwrap());
         assert!(rows.len() >= 34);
         for (sample, direction) in rows.into_iter().filter(|(sample, _)| sample + latency < 4 * SECOND) {
             assert!(played.direction_at(0, sample + latency).unwrap().angle_deg(direction) < 0.1, "at {sample}");

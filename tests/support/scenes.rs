@@ -1,5 +1,5 @@
-use ormia::demo::synth::{add, diffuse, in_room, noise, panned, voice};
 use ormia_core::{Direction, Frame};
+use ormia_synth::{add, diffuse, in_room, noise, panned, voice};
 
 use super::{RATE, SECOND};
 

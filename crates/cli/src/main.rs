@@ -1,7 +1,15 @@
+//! The `ormia` command: its arguments, progress and messages. The work itself is in `ormia-offline`.
+
+mod demo;
+mod locate;
+mod plot;
+
 use std::process::ExitCode;
 
 use clap::Parser;
-use ormia::{demo::Demo, locate::Locate};
+use ormia_options::report_error;
+
+use crate::{demo::Demo, locate::Locate};
 
 /// Finds where sound comes from in ambisonic recordings
 #[derive(Parser)]
@@ -18,5 +26,5 @@ fn main() -> ExitCode {
         Command::Locate(locate) => locate.run(),
         Command::Demo(demo) => demo.run().map(|()| ExitCode::SUCCESS),
     };
-    outcome.unwrap_or_else(|error| ormia::report_error(&error))
+    outcome.unwrap_or_else(|error| report_error(&error))
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io::Write, path::Path};
 
 use anyhow::{Result, anyhow, bail};
 use ormia_core::{Direction, Source};
-use ormia_export::PendingFile;
+use ormia_io::PendingFile;
 use plotters::{coord::Shift, prelude::*, style::register_font};
 
 const SIZE: (u32, u32) = (1200, 720);

@@ -1,9 +1,14 @@
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
-use crate::{Direction, SPOTS, Spot};
+use crate::Direction;
 
+/// The most sources that are tracked at once.
 pub const MAX_SOURCES: usize = 4;
+/// The most spot microphones. It must be even.
+pub const SPOTS: usize = 4;
 pub const ESTIMATES_PER_SECOND: u32 = 100;
+/// The time from one estimate to the next.
+pub const STEP_S: f32 = 1.0 / ESTIMATES_PER_SECOND as f32;
 
 /// One sounding source.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
@@ -19,6 +24,38 @@ pub struct Source {
     pub share: f32,
     /// How `direction` changes, in radians a second.
     pub velocity: Vec3,
+}
+
+/// Where a spot belongs in the scene.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Placement {
+    pub direction: Direction,
+    /// How much later the main microphone hears the source than the spot does.
+    pub delay_ms: f32,
+    /// Whether the spot's polarity is opposite to the main microphone's.
+    pub inverted: bool,
+}
+
+pub type Placements = [Option<Placement>; SPOTS];
+
+impl Placement {
+    pub fn rotated(self, rotation: Quat) -> Self {
+        Self { direction: self.direction.rotated(rotation), ..self }
+    }
+}
+
+/// What is known of one spot.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Spot {
+    /// Whether its channel has carried any signal in the last second, or the last ten once the spot has been found.
+    pub connected: bool,
+    /// Whether its own source sounds now.
+    pub sounding: bool,
+    /// `None` until it has been found in the main audio. It holds through pauses.
+    pub placement: Option<Placement>,
+    pub confidence: f32,
+    /// The spot's own RMS level, in dBFS.
+    pub level_db: f32,
 }
 
 /// What sounds at one moment. An analyser gives one every 10 ms, also when nothing sounds.

@@ -13,41 +13,56 @@
 //! # Ok::<(), ormia_core::Error>(())
 //! ```
 //!
-//! Inside, audio is AmbiX (W Y Z X, SN3D) and vectors have x front, y left and z up.
+//! Inside, audio is AmbiX (W Y Z X, SN3D) and vectors have x front, y left and z up. The modules follow the signal:
+//!
+//! 1. `input`: formats and orientation.
+//! 2. `doa`: a direction of arrival for each band.
+//! 3. `track`: those votes gathered into sources.
+//! 4. `spots`: where each spot microphone's source is.
+//! 5. [`control`]: look-ahead, slots and scaling.
+//! 6. `render`: the built-in panner.
+//!
+//! Each uses only `dsp`, `nn` and the results of those before it. [`Analyzer`] runs the first four, and [`Pipeline`]
+//! the first five.
 
 // A closure around a function carries the `#[inline(always)]` that vectorised code needs.
 #![allow(clippy::redundant_closure)]
 
 mod analyzer;
 pub mod control;
-#[doc(hidden)]
-pub mod dense;
 mod direction;
 mod error;
 mod estimate;
-#[doc(hidden)]
-pub mod full;
-mod harmonics;
 mod input;
-#[doc(hidden)]
-pub mod lanes;
-mod lookahead;
-mod model_file;
-#[doc(hidden)]
-pub mod phase;
+mod models;
+mod pipeline;
+mod render;
 mod settings;
-mod spot;
+mod spots;
 mod summary;
 
-pub use analyzer::{Analyzer, Models, SAMPLE_RATES_HZ};
+// Public for the trainer and the benchmark.
+#[doc(hidden)]
+pub mod doa;
+#[doc(hidden)]
+pub mod dsp;
+#[doc(hidden)]
+pub mod nn;
+#[doc(hidden)]
+pub mod track;
+
+pub use analyzer::{Analyzer, SAMPLE_RATES_HZ};
+pub use control::MAX_LOOKAHEAD_MS;
 pub use direction::Direction;
+pub use dsp::harmonics::{MAX_CHANNELS, encode as encode_plane_wave};
 pub use error::Error;
-pub use estimate::{ESTIMATES_PER_SECOND, Estimate, MAX_SOURCES, Source};
+pub use estimate::{ESTIMATES_PER_SECOND, Estimate, MAX_SOURCES, Placement, Placements, SPOTS, STEP_S, Source, Spot};
 pub use glam::Vec3;
-pub use harmonics::{MAX_CHANNELS, encode as encode_plane_wave};
 pub use input::{DEFAULT_CAPSULE_RADIUS_MM, Format, Frame, Mounting, Notices, Orientation};
-pub use lookahead::{Lookahead, MAX_LOOKAHEAD_MS};
-pub use model_file::Weights;
+pub use models::{FullModel, Models};
+pub use nn::Weights;
+pub use pipeline::{Pipeline, PipelineSettings, Step};
+pub use render::{Output, Panner, PannerSettings};
 pub use settings::{BAND_HZ, Model, Settings};
-pub use spot::{MAX_SPOT_DELAY_MS, Output, Panner, PannerSettings, Placement, SPOTS, Spot};
+pub use spots::{MAX_SPOT_DELAY_MS, SpotFrame, SpotInput, SpotMode, SpotSettings};
 pub use summary::Summary;

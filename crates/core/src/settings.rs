@@ -7,7 +7,7 @@ pub const BAND_HZ: RangeInclusive<f32> = 100.0..=11_000.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Model {
-    /// Judges each time-frequency bin and tracks the votes.
+    /// Finds a direction in each band, and tracks those votes.
     #[default]
     Full,
     /// The published phase-only method: a coarse reference, for one source.

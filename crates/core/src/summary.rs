@@ -1,4 +1,4 @@
-use crate::{Analyzer, Direction, Estimate, Source};
+use crate::{Direction, Estimate, Source};
 
 /// Tracks this close together are one source that was lost and found again.
 const SAME_SOURCE_DEG: f32 = 20.0;
@@ -61,12 +61,16 @@ impl Summary {
         }
     }
 
-    /// The source that sounds longest, if any did, or each spot that was found. `analyzer` gave the estimates.
-    pub fn finish(self, analyzer: &mut Analyzer) -> Vec<Source> {
+    /// The source that sounds longest, if any did, or each spot that was found.
+    ///
+    /// `whole_input` is from [`crate::Analyzer::whole_input_direction`], and takes the place of the source's own.
+    pub fn finish(self, whole_input: Option<(Direction, f32)>) -> Vec<Source> {
         if self.has_spots {
             return (0..).zip(&self.tracks).filter_map(|(track, totals)| totals.mean(track)).collect();
         }
-        self.longest().map(|source| analyzer.over_whole_input(source)).into_iter().collect()
+        let placed =
+            |source| whole_input.map_or(source, |(direction, confidence)| Source { direction, confidence, ..source });
+        self.longest().map(placed).into_iter().collect()
     }
 
     fn longest(mut self) -> Option<Source> {

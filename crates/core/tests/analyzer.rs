@@ -4,10 +4,10 @@ use std::{collections::HashSet, f32::consts::TAU};
 
 use assert_no_alloc::{AllocDisabler, assert_no_alloc};
 use glam::{Vec3, Vec4};
-use ormia::demo::synth::{add, diffuse, in_room, noise, panned, voice, written_as};
 use ormia_core::{
     Analyzer, Direction, Error, Estimate, Format, Frame, Model, Mounting, Notices, Orientation, Settings, Summary,
 };
+use ormia_synth::{add, diffuse, in_room, noise, panned, voice, written_as};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 #[global_allocator]
@@ -385,7 +385,7 @@ fn the_summary_is_the_source_that_sounds_longest_and_phase_is_within_30_degrees_
             let (mut analyzer, mut summary) =
                 (Analyzer::new(RATE, Settings { model, ..Settings::default() }).unwrap(), Summary::default());
             analyzer.push(&audio, |estimate| summary.add(estimate));
-            summary.finish(&mut analyzer)[0].direction.angle_deg(truth)
+            summary.finish(analyzer.whole_input_direction())[0].direction.angle_deg(truth)
         });
         assert!(full < 2.0, "octant {octant}: {full}");
         phase_deg += phase / 8.0;

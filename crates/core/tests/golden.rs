@@ -6,8 +6,8 @@
 use std::{env, f32::consts::TAU, fmt::Write, fs, path::Path};
 
 use glam::Vec4;
-use ormia::demo::synth::{add, diffuse, in_room, noise, panned, voice};
 use ormia_core::{Analyzer, Direction, Estimate, Format, Frame, Settings};
+use ormia_synth::{add, diffuse, in_room, noise, panned, voice};
 
 const RATE: u32 = 48_000;
 const SECOND: usize = RATE as usize;

@@ -1,6 +1,6 @@
 //! The `phase` model's front end against SciPy. `fixtures/csd.py` made the expected values.
 
-use ormia_core::phase::{Welch, features};
+use ormia_core::doa::phase::{Welch, features};
 
 const SAMPLES: usize = 5000;
 

@@ -1,10 +1,10 @@
 //! Spot microphones and the panner, on synthetic scenes.
 
-use ormia::demo::synth::{add, diffuse, in_room, noise, panned, voice};
 use ormia_core::{
     Analyzer, Direction, Estimate, Format, Frame, Mounting, Orientation, Output, Panner, PannerSettings, Placement,
     Settings, encode_plane_wave,
 };
+use ormia_synth::{add, diffuse, in_room, noise, panned, voice};
 
 const RATE: u32 = 48_000;
 const SECOND: usize = RATE as usize;

@@ -41,7 +41,10 @@ impl Score {
             let mut summary = Summary::default();
             analyzer.reset();
             analyzer.push(scene.excerpt(steps), |estimate| summary.add(estimate));
-            score.events.push((truth, summary.finish(&mut analyzer).pop().map(|source| source.direction.vector())));
+            score.events.push((
+                truth,
+                summary.finish(analyzer.whole_input_direction()).pop().map(|source| source.direction.vector()),
+            ));
         }
         Ok(score)
     }

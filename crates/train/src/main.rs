@@ -10,11 +10,11 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser};
-use ormia::options::AnalysisOptions;
-use ormia_core::{Model, Models, Weights, full::FullModel, phase::PhaseModel};
+use ormia_core::{FullModel, Model, Models, Weights, doa::phase::PhaseModel};
+use ormia_options::AnalysisOptions;
 use ormia_train::{
     evaluate::Score,
-    learn::{Plan, follower, judge, phase},
+    learn::{Plan, doa_network, phase, track_network},
     recordings::{self, Recordings},
     scene::{Scenes, rng_for},
     simulate::{Simulator, Style},
@@ -41,14 +41,14 @@ struct Train {
     /// Labelled recordings in the TAU or STARSS layout
     #[arg(long, value_name = "DIR")]
     recordings: Option<PathBuf>,
-    #[arg(long, default_value = "full", value_parser = ormia::options::model_parser())]
+    #[arg(long, default_value = "full", value_parser = ormia_options::model_parser())]
     model: Model,
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// The share of the full schedule to run
-    #[arg(long, default_value_t = 1.0, value_parser = ormia::options::number_in(0.001f32, 10.0))]
+    #[arg(long, default_value_t = 1.0, value_parser = ormia_options::number_in(0.001f32, 10.0))]
     effort: f32,
-    /// Keep the judge of this `full` model, and train its follower further
+    /// Keep the direction network of this `full` model, and train its track network further
     #[arg(long, value_name = "FILE")]
     refine: Option<PathBuf>,
     /// Where to write the weights [default: assets/MODEL.ormia, which the next build embeds]
@@ -90,7 +90,7 @@ impl Train {
             .clone()
             .unwrap_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../assets/{name}.ormia")));
         // Opened first, so that a bad path is reported before the long wait.
-        let mut file = ormia_export::PendingFile::create(&out)?;
+        let mut file = ormia_io::PendingFile::create(&out)?;
         let bytes = match (&self.sounds, &self.recordings) {
             (Some(folder), _) => {
                 let sounds = Sounds::load(folder)?;
@@ -111,11 +111,11 @@ impl Train {
         if self.model == Model::Phase {
             return Ok(phase::train(supplies, &plan)?.to_bytes());
         }
-        let (judge, follower) = match self.refine.as_deref().map(read_weights).transpose()? {
-            Some(FullModel { judge, follower }) => (judge, Some(follower)),
-            None => (judge::train(supplies[0], &plan)?, None),
+        let (doa, track) = match self.refine.as_deref().map(read_weights).transpose()? {
+            Some(FullModel { doa, track }) => (doa, Some(track)),
+            None => (doa_network::train(supplies[0], &plan)?, None),
         };
-        Ok(FullModel { follower: follower::train(supplies[0], &judge, follower, &plan)?, judge }.to_bytes())
+        Ok(FullModel { track: track_network::train(supplies[0], &doa, track, &plan)?, doa }.to_bytes())
     }
 }
 
@@ -156,5 +156,5 @@ fn main() -> ExitCode {
         Task::Eval(task) => task.run(),
         Task::Simulate(task) => task.run(),
     };
-    outcome.map_or_else(|error| ormia::report_error(&error), |()| ExitCode::SUCCESS)
+    outcome.map_or_else(|error| ormia_options::report_error(&error), |()| ExitCode::SUCCESS)
 }

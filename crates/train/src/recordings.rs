@@ -15,8 +15,8 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 use glam::Vec3;
-use ormia::audio::{Input, WavOutput};
 use ormia_core::{Direction, Format};
+use ormia_io::audio::{Input, WavOutput};
 use rand::{RngExt, rngs::SmallRng, seq::IndexedRandom};
 
 use crate::{

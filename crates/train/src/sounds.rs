@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use ormia::audio::AudioFile;
+use ormia_io::audio::AudioFile;
 use rand::{rngs::SmallRng, seq::IndexedRandom};
 use rayon::prelude::*;
 use rubato::{Fft, FixedSync, Resampler, audioadapter_buffers::direct::InterleavedSlice};

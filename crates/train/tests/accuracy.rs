@@ -1,8 +1,8 @@
 //! The embedded `full` model's accuracy in seeded, simulated rooms. The bounds allow 5% more error than it has,
 //! and 0.02 less precision.
 
-use ormia::demo::synth::voice;
 use ormia_core::{Models, Settings};
+use ormia_synth::voice;
 use ormia_train::{
     evaluate::Score,
     scene::{Scenes, rng_for},

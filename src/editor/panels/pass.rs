@@ -5,7 +5,7 @@ use std::{
     sync::{Mutex, atomic::Ordering::Relaxed},
 };
 
-use ormia_export::{Automation, FileKind, RowStyle, SaveOptions};
+use ormia_io::{Automation, FileKind, RowStyle, SaveOptions};
 
 use crate::{
     editor::{Model, controls::Form, route_status::clock},
@@ -29,12 +29,13 @@ pub struct PassPanel {
     /// What the last save did.
     outcome: Option<Result<String, String>>,
     is_asking: bool,
+    anticipates: bool,
 }
 
 impl Default for PassPanel {
     fn default() -> Self {
         let folder = dirs::document_dir().or_else(dirs::home_dir).unwrap_or_default().join("Ormia");
-        Self { folder: Mutex::new(folder.to_string_lossy().into()), outcome: None, is_asking: false }
+        Self { folder: Mutex::new(folder.to_string_lossy().into()), outcome: None, is_asking: false, anticipates: true }
     }
 }
 
@@ -45,11 +46,18 @@ impl PassPanel {
         let is_unsaved = matches!(state, RecorderState::Holding { is_saved: false, .. });
         let button = egui::Button::new(if is_armed { "Stop recording" } else { "Record a pass" }).selected(is_armed);
         let hint = "Records from the start of playback or a render, until it stops, jumps or loops";
-        if form.ui.add(button).on_hover_text(hint).clicked() {
+        let early = egui::Checkbox::new(&mut self.anticipates, "Move early");
+        let early_hint = "In the files, a slot moves to its next source in the gap before that starts. Off, it moves as it does live.";
+        let row = form.ui.horizontal(|ui| {
+            let response = ui.add(button).on_hover_text(hint);
+            ui.add_enabled(!is_armed, early).on_hover_text(early_hint);
+            response
+        });
+        if row.inner.clicked() {
             match (is_armed, is_unsaved) {
                 (true, _) => recorder.stop(),
                 (false, true) => self.is_asking = true,
-                (false, false) => recorder.arm(),
+                (false, false) => recorder.arm(self.anticipates),
             }
             self.outcome = None;
         }
@@ -59,7 +67,7 @@ impl PassPanel {
             form.ui.horizontal(|ui| {
                 self.is_asking &= !ui.button("Keep it").clicked();
                 if ui.button("Replace it").clicked() {
-                    recorder.arm();
+                    recorder.arm(self.anticipates);
                 }
             });
         }

@@ -5,7 +5,7 @@ use crate::{
         Model,
         controls::{Form, set},
     },
-    params::{OutputChoice, SpotMode},
+    params::{OutputChoice, SpotModeChoice},
 };
 
 pub fn show(form: &mut Form, Model { shared, history, setter }: Model, chosen: &mut usize) {
@@ -20,14 +20,14 @@ pub fn show(form: &mut Form, Model { shared, history, setter }: Model, chosen: &
     form.picker("Spot", SPOTS, chosen);
     let (spot, heard) = (&params.spots[*chosen], history.latest.estimate.spots[*chosen]);
     let placement = heard.placement;
-    let was_manual = spot.mode.value() == SpotMode::Manual;
+    let was_manual = spot.mode.value() == SpotModeChoice::Manual;
     let mode = form.menu(
         "Mode",
         &spot.mode,
         "Follow finds and follows the source. Freeze keeps what Follow learnt. Manual takes the values below.",
     );
     // Manual starts from where the spot is, so that the switch is not heard.
-    if let Some(placement) = placement.filter(|_| mode == Some(SpotMode::Manual) && !was_manual) {
+    if let Some(placement) = placement.filter(|_| mode == Some(SpotModeChoice::Manual) && !was_manual) {
         set(setter, &spot.azimuth_deg, placement.direction.azimuth_deg());
         set(setter, &spot.elevation_deg, placement.direction.elevation_deg());
         set(setter, &spot.delay_ms, placement.delay_ms);
@@ -36,7 +36,7 @@ pub fn show(form: &mut Form, Model { shared, history, setter }: Model, chosen: &
     form.slider("Gain", &spot.gain_db, "The spot's level in Mix and Spots Only");
     form.switch("Align", &spot.align, "Gives the spot the delay and polarity that its source has in the main audio");
     match (spot.mode.value(), placement) {
-        (SpotMode::Manual, _) => {
+        (SpotModeChoice::Manual, _) => {
             form.slider("Azimuth", &spot.azimuth_deg, "Positive is left");
             form.slider("Elevation", &spot.elevation_deg, "Positive is up");
             form.slider("Delay", &spot.delay_ms, "How much later the main microphone hears the source");
@@ -50,7 +50,9 @@ pub fn show(form: &mut Form, Model { shared, history, setter }: Model, chosen: &
                 found.delay_ms
             ));
         }
-        (SpotMode::Freeze, None) => form.warning("Nothing has been learnt. Play some of this spot in Follow first."),
+        (SpotModeChoice::Freeze, None) => {
+            form.warning("Nothing has been learnt. Play some of this spot in Follow first.")
+        }
         _ if heard.connected => {
             form.warning("This spot has not been found in the main audio. It must be within 150 ms of it.")
         }

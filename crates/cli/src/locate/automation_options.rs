@@ -6,9 +6,9 @@ use ormia_core::{
     Direction,
     control::{Follow, Mapping, MidiLayout, SLOTS, Scaling},
 };
-use ormia_export::SaveOptions;
+use ormia_io::SaveOptions;
 
-use crate::options::{choice, number_in};
+use ormia_options::{choice, number_in};
 
 const SCALINGS: [(&str, Scaling); 4] =
     [("sparta", Scaling::Sparta), ("iem", Scaling::Iem), ("stereo", Scaling::Stereo), ("ambix", Scaling::Ambix)];

@@ -8,9 +8,9 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use ormia_core::control::SLOTS;
-use ormia_export::{FileKind, RowStyle};
+use ormia_io::{FileKind, RowStyle};
 
-use crate::audio::Input;
+use ormia_io::audio::Input;
 
 pub enum Destination {
     /// Every input's rows in one table: this file, or standard output.

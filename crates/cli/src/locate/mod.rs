@@ -2,7 +2,8 @@
 
 mod automation_options;
 mod destination;
-mod pass;
+mod job;
+mod messages;
 mod spot_options;
 
 use std::{
@@ -14,27 +15,18 @@ use std::{
 use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use ormia_core::{
-    ESTIMATES_PER_SECOND, MAX_LOOKAHEAD_MS, Source, Summary,
-    control::{Mapper, Mapping},
-};
-use ormia_export::{Automation, FileKind, PendingFile, RowStyle, Rows, Take};
+use ormia_core::{MAX_LOOKAHEAD_MS, control::Mapping};
+use ormia_io::{FileKind, PendingFile, RowStyle, Rows, audio::Input};
+use ormia_offline::{MAX_START_S, Start};
+use ormia_options::{AnalysisOptions, choice, number_in, report_error};
 use rayon::prelude::*;
 
 use self::{
     automation_options::AutomationOptions,
     destination::Destination,
-    pass::{PROGRESS_UNITS, Pass},
+    job::{Job, PROGRESS_UNITS},
     spot_options::SpotOptions,
 };
-use crate::{
-    audio::Input,
-    options::{AnalysisOptions, choice, number_in},
-    report_error,
-};
-
-const DEFAULT_INTERVAL_S: f64 = 0.1;
-const DAY_S: f64 = 86_400.0;
 
 #[derive(Args, Debug)]
 pub struct Locate {
@@ -51,7 +43,7 @@ pub struct Locate {
     #[arg(long, conflicts_with_all = ["interval", "lookahead"])]
     summary: bool,
     /// The time between rows [default: 0.1]
-    #[arg(long, value_name = "SECONDS", value_parser = number_in(0.01, DAY_S))]
+    #[arg(long, value_name = "SECONDS", value_parser = number_in(0.01, MAX_START_S))]
     interval: Option<f64>,
     /// How far past each moment to listen [default: 0 for rows, the whole recording for automation]
     #[arg(long, value_name = "MS", value_parser = number_in(0, MAX_LOOKAHEAD_MS))]
@@ -68,12 +60,6 @@ pub struct Locate {
     analysis: AnalysisOptions,
     #[command(flatten)]
     automation: AutomationOptions,
-}
-
-#[derive(Debug, Clone, Copy)]
-enum Start {
-    Seconds(f64),
-    Broadcast,
 }
 
 impl Locate {
@@ -103,7 +89,11 @@ impl Locate {
             }
             Destination::Files(kind, outputs) => {
                 let write = |(input, output): (&Input, &PathBuf)| {
-                    failed(input, self.write_file(input, output, *kind, &progress), &progress)
+                    failed(
+                        input,
+                        Job { command: self, input, progress: &progress }.write_file(output, *kind),
+                        &progress,
+                    )
                 };
                 Ok(inputs.par_iter().with_max_len(1).zip(outputs).map(write).sum())
             }
@@ -148,16 +138,17 @@ impl Locate {
     /// Returns the number of inputs that failed. If all do, not even a header is written.
     fn write_table(&self, inputs: &[Input], out: impl Write, style: RowStyle, progress: &ProgressBar) -> Result<usize> {
         let (mut rows, mut failures) = (Rows::new(out, style, inputs.len() > 1), 0);
+        let job = |input| Job { command: self, input, progress };
         if let [input] = inputs {
-            match self.find_rows(input, progress, |time_s, source| rows.write(time_s, source)) {
+            match job(input).find_rows(|row| rows.write(row)) {
                 Err(error) if error.is::<csv::Error>() => return Err(error),
                 outcome => failures += failed(input, outcome, progress),
             }
         } else {
             let collect = |input| {
                 let mut found = Vec::new();
-                let outcome = self.find_rows(input, progress, |time_s, source| {
-                    found.push((time_s, source));
+                let outcome = job(input).find_rows(|row| {
+                    found.push(row);
                     Ok(())
                 });
                 (input, found, outcome)
@@ -166,7 +157,7 @@ impl Locate {
             for group in inputs.chunks(4 * rayon::current_num_threads()) {
                 for (input, found, outcome) in group.par_iter().with_max_len(1).map(collect).collect::<Vec<_>>() {
                     rows.begin_file(&input.paths[0].to_string_lossy());
-                    found.into_iter().try_for_each(|(time_s, source)| rows.write(time_s, source))?;
+                    found.into_iter().try_for_each(|row| rows.write(row))?;
                     failures += failed(input, outcome, progress);
                 }
             }
@@ -175,63 +166,6 @@ impl Locate {
             rows.finish()?;
         }
         Ok(failures)
-    }
-
-    fn write_file(&self, input: &Input, output: &Path, kind: FileKind, progress: &ProgressBar) -> Result<()> {
-        match kind {
-            FileKind::Rows(style) => {
-                let mut rows = Rows::new(PendingFile::create(output)?, style, false);
-                self.find_rows(input, progress, |time_s, source| rows.write(time_s, source))?;
-                rows.finish()?.commit()
-            }
-            FileKind::Automation(kind) => self.write_automation(input, output, kind, progress),
-        }
-    }
-
-    fn find_rows(
-        &self,
-        input: &Input,
-        progress: &ProgressBar,
-        mut on_row: impl FnMut(f64, Source) -> Result<()>,
-    ) -> Result<()> {
-        let mut pass = Pass::open(self, input, progress)?;
-        let start_s = pass.start_s;
-        if self.summary {
-            let mut summary = Summary::default();
-            pass.run(|estimate| {
-                summary.add(estimate);
-                Ok(())
-            })?;
-            let end_s = start_s + pass.duration_s();
-            return summary.finish(&mut pass.analyzer).into_iter().try_for_each(|source| on_row(end_s, source));
-        }
-        let (interval_s, mut row) = (self.interval.unwrap_or(DEFAULT_INTERVAL_S), 1.0);
-        pass.run(|estimate| {
-            // A row takes the last estimate that has heard nothing beyond the row's time.
-            if (row * interval_s * f64::from(ESTIMATES_PER_SECOND) + 1e-6) as u64 <= estimate.step {
-                estimate.reported().try_for_each(|source| on_row(start_s + row * interval_s, source))?;
-                row += 1.0;
-            }
-            Ok(())
-        })
-    }
-
-    fn write_automation(&self, input: &Input, output: &Path, kind: Automation, progress: &ProgressBar) -> Result<()> {
-        let mut pass = Pass::open(self, input, progress)?;
-        let start_s = pass.start_s;
-        let mapping = self.automation.mapping()?;
-        let (mut mapper, mut take) = (Mapper::default(), Take::new(start_s, mapping.scaling, self.lookahead.is_none()));
-        pass.run(|estimate| {
-            take.push(estimate.step as u32, &mapper.next(estimate, &mapping));
-            Ok(())
-        })?;
-        ensure!(take.slots().next().is_some(), "no source was found, so there is no automation to write");
-
-        let written = kind.save(&take, output, &self.automation.save_options()?)?;
-        for path in written.iter().filter(|path| *path != output) {
-            progress.suspend(|| eprintln!("wrote {}", path.display()));
-        }
-        Ok(())
     }
 }
 
@@ -259,9 +193,9 @@ fn start(text: &str) -> Result<Start, String> {
     if text.eq_ignore_ascii_case("bwf") {
         return Ok(Start::Broadcast);
     }
-    let parts: Vec<f64> = text.split(':').map(number_in(0.0, DAY_S)).collect::<Result<_, _>>()?;
+    let parts: Vec<f64> = text.split(':').map(number_in(0.0, MAX_START_S)).collect::<Result<_, _>>()?;
     let seconds = parts.iter().fold(0.0, |total, part| total * 60.0 + part);
-    if parts.len() <= 3 && seconds <= DAY_S {
+    if parts.len() <= 3 && seconds <= MAX_START_S {
         Ok(Start::Seconds(seconds))
     } else {
         Err("expected seconds or H:M:S within a day, or `bwf`".into())

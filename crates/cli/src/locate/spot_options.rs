@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use ormia_core::{Output, SPOTS};
+use ormia_core::Output;
+use ormia_offline::SpotMix;
 
-use crate::options::number_in;
+use ormia_options::number_in;
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Spot microphones")]
@@ -24,12 +25,10 @@ pub struct SpotOptions {
 }
 
 impl SpotOptions {
-    pub fn output(&self) -> Output {
-        if self.spots_only { Output::SpotsOnly } else { Output::Mix }
-    }
-
-    pub fn gains(&self, spots: usize) -> Result<[f32; SPOTS]> {
+    pub fn mix(&self, spots: usize) -> Result<SpotMix> {
         ensure!([0, spots].contains(&self.spot_gain.len()), "--spot-gain needs a number for each of the {spots} spots");
-        Ok(std::array::from_fn(|spot| self.spot_gain.get(spot).map_or(1.0, |gain_db| 10f32.powf(gain_db / 20.0))))
+        let gain = |spot| self.spot_gain.get(spot).map_or(1.0, |gain_db| 10f32.powf(gain_db / 20.0));
+        let output = if self.spots_only { Output::SpotsOnly } else { Output::Mix };
+        Ok(SpotMix { output, gains: std::array::from_fn(gain) })
     }
 }

@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use ormia::demo::synth::written_as;
 use ormia_core::Format;
+use ormia_synth::written_as;
 
 use super::{
     wav::{Kind, Wav, bext, chunk},

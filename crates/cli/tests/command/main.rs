@@ -9,11 +9,9 @@ mod wav;
 
 use std::{fs, path::PathBuf, process::Command};
 
-use ormia::{
-    audio::WavOutput,
-    demo::synth::{add, diffuse, in_room, panned, voice},
-};
 use ormia_core::{Direction, Frame};
+use ormia_io::audio::WavOutput;
+use ormia_synth::{add, diffuse, in_room, panned, voice};
 
 const RATE: u32 = 48_000;
 const SECOND: usize = RATE as usize;

@@ -1,4 +1,4 @@
-use ormia::audio::Input;
+use ormia_io::audio::Input;
 
 use super::{wav::Wav, *};
 

@@ -32,7 +32,7 @@ impl MidiLayout {
 impl Default for MidiLayout {
     /// MIDI 1.0 assigns nothing to controllers 20 to 22 or to their fine partners, 52 to 54.
     fn default() -> Self {
-        Self { channels: [1, 2, 3, 4], controllers: [20, 21, 22], fourteen_bit: true }
+        Self { channels: std::array::from_fn(|slot| slot as u8 + 1), controllers: [20, 21, 22], fourteen_bit: true }
     }
 }
 

@@ -1,15 +1,20 @@
-//! From estimates to control data. Every route, live or to a file, starts from [`Mapper`].
+//! From estimates to control data: look-ahead, then each slot's source, then its mapping and scaling.
 
+mod lookahead;
 mod midi;
 mod scaling;
 mod slots;
 
+pub(crate) use lookahead::Lookahead;
+pub use lookahead::MAX_LOOKAHEAD_MS;
 pub use midi::{ControlChange, MidiEncoder, MidiLayout};
 pub use scaling::{Quantity, Scaling};
-pub use slots::{Follow, Slots};
+pub use slots::Follow;
+use slots::Slots;
 
 use crate::{Direction, ESTIMATES_PER_SECOND, Estimate, Source};
 
+/// The number of control outputs.
 pub const SLOTS: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -26,7 +31,7 @@ pub struct Mapping {
 impl Default for Mapping {
     fn default() -> Self {
         Self {
-            follow: [Follow::Dominant, Follow::Off, Follow::Off, Follow::Off],
+            follow: std::array::from_fn(|slot| if slot == 0 { Follow::Dominant } else { Follow::Off }),
             smoothing_ms: 0.0,
             mirror: false,
             azimuth_offset_deg: 0.0,
@@ -49,7 +54,7 @@ pub struct Control {
 pub type Controls = [Option<Control>; SLOTS];
 
 #[derive(Debug, Clone, Default)]
-pub struct Mapper {
+pub(crate) struct Mapper {
     slots: Slots,
     smoothed: [Option<Direction>; SLOTS],
     /// How long each slot has been without a source.
@@ -59,26 +64,25 @@ pub struct Mapper {
 impl Mapper {
     /// Takes each estimate in turn. A connected spot owns the slot with its number, whatever that is set to follow.
     pub fn next(&mut self, estimate: &Estimate, mapping: &Mapping) -> Controls {
-        let follow =
-            std::array::from_fn(|slot| if estimate.spots[slot].connected { Follow::Off } else { mapping.follow[slot] });
+        let owner = |slot: usize| estimate.spots.get(slot).filter(|spot| spot.connected);
+        let follow = std::array::from_fn(|slot| if owner(slot).is_some() { Follow::Off } else { mapping.follow[slot] });
         let mut sources: [Option<Source>; SLOTS] = self.slots.assign(estimate, &follow);
-        estimate.sounding_spots().for_each(|spot| sources[spot.track as usize] = Some(spot));
+        for spot in estimate.sounding_spots().filter(|spot| (spot.track as usize) < SLOTS) {
+            sources[spot.track as usize] = Some(spot);
+        }
         let step_ms = 1000.0 / ESTIMATES_PER_SECOND as f32;
         let glide = 1.0 - (-step_ms / mapping.smoothing_ms).exp();
         std::array::from_fn(|slot| {
             let (smoothed, held_ms) = (&mut self.smoothed[slot], self.held_ms[slot]);
             self.held_ms[slot] = if sources[slot].is_some() { 0.0 } else { held_ms + step_ms };
             *smoothed = match (sources[slot], *smoothed) {
-                _ if follow[slot] == Follow::Off && !estimate.spots[slot].connected => None,
+                _ if follow[slot] == Follow::Off && owner(slot).is_none() => None,
                 (Some(source), Some(from)) if held_ms < mapping.smoothing_ms => {
                     Some(from.towards(source.direction, glide))
                 }
                 (Some(source), _) => Some(source.direction),
                 // A spot that has not been found yet must not inherit another source's direction.
-                (None, _) if estimate.spots[slot].connected => {
-                    estimate.spots[slot].placement.map(|placement| placement.direction)
-                }
-                (None, held) => held,
+                (None, held) => owner(slot).map_or(held, |spot| Some(spot.placement?.direction)),
             };
             Some(Control {
                 direction: mapping.turn((*smoothed)?),

@@ -42,7 +42,7 @@ struct Known {
 struct Slot {
     track: Option<u32>,
     absent_steps: u32,
-    pressure: f32,
+    challenge: f32,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -83,7 +83,7 @@ impl Slots {
                 None => Slot {
                     track: track.filter(|_| !was_taken),
                     absent_steps: absent_steps.saturating_add(1),
-                    pressure: 0.0,
+                    challenge: 0.0,
                 },
             };
         }
@@ -124,7 +124,7 @@ impl Slot {
         let loudest = rivals.clone().max_by(|a, b| a.1.loudness_db.total_cmp(&b.1.loudness_db));
         let winner = match (holder, loudest) {
             (Some(holder), Some(loudest)) => {
-                self.pressure = (self.pressure + loudest.1.loudness_db - holder.1.loudness_db - MARGIN_DB).max(0.0);
+                self.challenge = (self.challenge + loudest.1.loudness_db - holder.1.loudness_db - MARGIN_DB).max(0.0);
                 let has_the_sound = |(source, known): &(Source, Known)| {
                     let is_new = known.age_steps <= NEWCOMER_STEPS && known.age_steps < holder.1.age_steps;
                     let is_clear = source.confidence > 0.7 && source.share > 0.3 && source.share > 3.0 * holder.0.share;
@@ -132,17 +132,17 @@ impl Slot {
                 };
                 { rivals }
                     .find(has_the_sound)
-                    .or((self.pressure > TAKEOVER_DB_STEPS).then_some(loudest))
+                    .or((self.challenge > TAKEOVER_DB_STEPS).then_some(loudest))
                     .or(Some(holder))
             }
             (holder, loudest) => {
-                self.pressure = 0.0;
+                self.challenge = 0.0;
                 holder.or(loudest)
             }
         };
         let track = winner.map(|(source, _)| source.track);
         if std::mem::replace(&mut self.track, track) != track {
-            self.pressure = 0.0;
+            self.challenge = 0.0;
         }
         winner.map(|(source, _)| source)
     }

@@ -7,26 +7,28 @@ use glam::{Mat4, Vec4};
 
 use crate::{
     Format,
-    full::transform::Bins,
-    lanes::{Lanes, vectorized},
+    dsp::{
+        simd::{Lanes, vectorized},
+        stft::Bins,
+    },
 };
 
 /// From 375 Hz to 2.3 kHz: above the proximity effect, and below the errors of capsule spacing.
 const FIRST_BIN: usize = 6;
 const BINS: usize = 32;
-/// Frames that are looked at, and how many of those make a cell.
+/// Hops that are looked at, and how many of those make a cell.
 const STRIDE: u64 = 4;
-const CELL_FRAMES: u32 = 6;
+const CELL_HOPS: u32 = 6;
 /// A cell counts when its squared covariance reaches this share of one plane wave's.
 const PURITY: f32 = 0.6;
 /// The weight of cells that a verdict needs: about a second of speech. Older cells fade beyond `MEMORY`.
-const EVIDENCE: f32 = 100.0;
+const MIN_WEIGHT: f32 = 100.0;
 const MEMORY: f32 = 4_000.0;
 /// The set format is doubted beyond the first imbalance, and another fits within the second.
 const DOUBT_DB: f32 = 2.4;
 const FIT_DB: f32 = 1.5;
 /// Purity favours the channels that the set format overstates, which stretches its imbalance by about this share.
-const STRETCH: f32 = 0.11;
+const PURITY_BIAS: f32 = 0.11;
 /// A-format has at least this share of its cells in phase, and B-format only when dry and front, left and up.
 const CAPSULE_SHARE: f32 = 0.8;
 /// Z counts as empty below this share of X and Y's power.
@@ -49,7 +51,7 @@ pub struct FormatCheck {
     set: Format,
     /// The upper triangle of each bin's covariance in the cell so far, row by row.
     cell: [Lanes<BINS>; 10],
-    cell_frames: u32,
+    cell_hops: u32,
     /// The cell's power at 62 Hz.
     rumble: f32,
     /// The sum of the counted cells, each scaled to a trace of 1.
@@ -66,7 +68,7 @@ impl FormatCheck {
         Self {
             set,
             cell: Default::default(),
-            cell_frames: 0,
+            cell_hops: 0,
             rumble: 0.0,
             covariance: Mat4::ZERO,
             weight: 0.0,
@@ -79,9 +81,9 @@ impl FormatCheck {
         format.matrix() * self.set.matrix().inverse()
     }
 
-    /// Takes the spectra of each frame that is not silent.
-    pub fn add(&mut self, frame: u64, channels: &[Bins; 4]) {
-        if !frame.is_multiple_of(STRIDE) {
+    /// Takes the spectra of each hop that is not silent.
+    pub fn add(&mut self, hop: u64, channels: &[Bins; 4]) {
+        if !hop.is_multiple_of(STRIDE) {
             return;
         }
         vectorized(
@@ -91,8 +93,8 @@ impl FormatCheck {
                     *sum += channels[a].load::<BINS>(FIRST_BIN).in_phase(channels[b].load(FIRST_BIN));
                 }
                 self.rumble += channels.iter().map(|bins| bins.re[1].powi(2) + bins.im[1].powi(2)).sum::<f32>();
-                self.cell_frames += 1;
-                if self.cell_frames == CELL_FRAMES {
+                self.cell_hops += 1;
+                if self.cell_hops == CELL_HOPS {
                     self.count_cell();
                 }
             },
@@ -101,7 +103,7 @@ impl FormatCheck {
 
     #[inline(always)]
     fn count_cell(&mut self) {
-        let (cell, _) = (std::mem::take(&mut self.cell), std::mem::take(&mut self.cell_frames));
+        let (cell, _) = (std::mem::take(&mut self.cell), std::mem::take(&mut self.cell_hops));
         let trace = cell[0] + cell[4] + cell[7] + cell[9];
         let (per_trace, mut purity) = (1.0 / (trace + 1e-12), Lanes::ZERO);
         for (sum, (a, b)) in cell.iter().zip(PAIRS) {
@@ -131,7 +133,7 @@ impl FormatCheck {
     }
 
     pub fn notices(&self) -> Notices {
-        if self.weight < EVIDENCE {
+        if self.weight < MIN_WEIGHT {
             return Notices::default();
         }
         let imbalance_db = |format: Format| {
@@ -140,7 +142,7 @@ impl FormatCheck {
             10.0 * (powers.dot(Vec4::ONE.with_x(0.0)) / powers.x).log10()
         };
         let as_set_db = imbalance_db(self.set);
-        let misfit_db = |format: Format| (imbalance_db(format) - STRETCH * as_set_db).abs();
+        let misfit_db = |format: Format| (imbalance_db(format) - PURITY_BIAS * as_set_db).abs();
         // Read as B-format, A-format mostly balances like N3D, so only its signs tell.
         let are_capsules = self.in_phase > CAPSULE_SHARE * self.weight && imbalance_db(Format::AFormat).abs() < FIT_DB;
         let mut b_formats = [Format::AmbiX, Format::N3d, Format::FuMa];

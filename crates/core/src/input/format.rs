@@ -56,7 +56,7 @@ impl Format {
 
 /// Takes streaming audio to AmbiX that is free of NaN, infinity and denormals.
 #[derive(Debug, Clone)]
-pub struct Converter {
+pub struct FormatConverter {
     format: Format,
     matrix: Mat4,
     spacing: Option<Shelves>,
@@ -72,7 +72,7 @@ struct Shelves {
     state: Vec4,
 }
 
-impl Converter {
+impl FormatConverter {
     /// `capsule_radius_mm` matters only to A-format.
     pub fn new(sample_rate_hz: u32, format: Format, capsule_radius_mm: f32) -> Self {
         let warped = 2.0 * sample_rate_hz as f32 * capsule_radius_mm / SOUND_MM_S;
@@ -107,7 +107,7 @@ impl Converter {
 
 /// Copies `input`, with zeros in place of NaN, infinity and denormals.
 #[inline(always)]
-pub fn keep_usable(input: &[Frame], clean: &mut [Frame]) {
+pub fn keep_usable<const CHANNELS: usize>(input: &[[f32; CHANNELS]], clean: &mut [[f32; CHANNELS]]) {
     for (clean, &sample) in clean.as_flattened_mut().iter_mut().zip(input.as_flattened()) {
         let usable = (sample.abs() > USABLE_MAGNITUDE.0) & (sample.abs() < USABLE_MAGNITUDE.1);
         *clean = if usable { sample } else { 0.0 };
@@ -135,7 +135,7 @@ mod tests {
         };
         let input: Vec<Frame> = (0..480).map(|n| axes.map(|axis| capsule(n, axis))).collect();
         let mut ambix = input.clone();
-        Converter::new(48_000, Format::AFormat, corrected_radius_mm).convert(&input, &mut ambix);
+        FormatConverter::new(48_000, Format::AFormat, corrected_radius_mm).convert(&input, &mut ambix);
         let error = |frame: &Frame| Vec4::from_array(*frame).distance_squared(source.encode(frame[0]).into());
         (ambix[240..].iter().map(error).sum::<f32>() / 120.0).sqrt()
     }

@@ -5,5 +5,5 @@ mod format;
 mod orientation;
 
 pub use check::{FormatCheck, Notices};
-pub use format::{Converter, DEFAULT_CAPSULE_RADIUS_MM, Format, Frame, keep_usable};
+pub use format::{DEFAULT_CAPSULE_RADIUS_MM, Format, FormatConverter, Frame, keep_usable};
 pub use orientation::{Mounting, Orientation};

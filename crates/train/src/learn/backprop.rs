@@ -1,11 +1,12 @@
 //! Gradients through dense layers, on the same vectorised kernel that inference uses.
 
 use ormia_core::{
-    dense::{Dense, multiply, transpose},
-    lanes::{Lanes, in_turn, vectorized},
+    dsp::simd::{Lanes, in_turn, vectorized},
+    dsp::{multiply, transpose},
+    nn::Dense,
 };
 
-/// One minibatch: a frame's bands, or as many samples.
+/// One minibatch: a hop's bands, or as many samples.
 pub type Batch = Lanes<64>;
 /// No layer is wider.
 const MAX_UNITS: usize = 64;
@@ -32,8 +33,8 @@ impl Gradient {
         values.zip(other.values()).for_each(|(sum, value)| *sum += value * scale);
     }
 
-    /// Adds one batch to the gradient of layer `index`, from its input and the loss's slope at its output.
-    pub fn accumulate(&mut self, index: usize, input: &[Batch], slope: &[Batch]) {
+    /// Adds one batch to the gradient of layer `index`, from its input and the loss's gradient at its output.
+    pub fn accumulate(&mut self, index: usize, input: &[Batch], grad: &[Batch]) {
         let layer = &mut self.0[index];
         let mut products = [Lanes::<16>::ZERO; MAX_UNITS];
         let mut transposed = [Lanes::<16>::ZERO; 64];
@@ -41,7 +42,7 @@ impl Gradient {
             for (index, columns) in transposed.as_chunks_mut().0.iter_mut().enumerate() {
                 transpose(units, 16 * index, columns);
             }
-            multiply(|output| (&slope[output].0, 0.0), &transposed, &mut products[..slope.len()], f32::NEG_INFINITY);
+            multiply(|output| (&grad[output].0, 0.0), &transposed, &mut products[..grad.len()], f32::NEG_INFINITY);
             for (row, products) in layer.weights.chunks_exact_mut(input.len()).zip(&products) {
                 match row[16 * block..].first_chunk_mut() {
                     Some(sums) => *sums = (Lanes(*sums) + *products).0,
@@ -51,42 +52,42 @@ impl Gradient {
                 }
             }
         }
-        layer.biases.iter_mut().zip(slope).for_each(|(sum, slope)| *sum += slope.sum());
+        layer.biases.iter_mut().zip(grad).for_each(|(sum, grad)| *sum += grad.sum());
     }
 }
 
-/// The layer that carries slopes from the outputs of `layer` back to its inputs.
+/// The layer that carries gradients from the outputs of `layer` back to its inputs.
 pub fn reversed(layer: &Dense) -> Dense {
     let (inputs, outputs) = (layer.inputs(), layer.biases.len());
     let weights = (0..inputs * outputs).map(|index| layer.weights[index % outputs * inputs + index / outputs]);
     Dense { weights: weights.collect(), biases: vec![0.0; inputs] }
 }
 
-pub fn through_relu<const N: usize>(slopes: &mut [Lanes<N>], outputs: &[Lanes<N>]) {
+pub fn through_relu<const N: usize>(grads: &mut [Lanes<N>], outputs: &[Lanes<N>]) {
     vectorized(
         #[inline(always)]
         || {
-            for (slope, output) in in_turn(slopes).zip(outputs) {
-                *slope = slope.zip(*output, |slope, output| if output > 0.0 { slope } else { 0.0 });
+            for (grad, output) in in_turn(grads).zip(outputs) {
+                *grad = grad.zip(*output, |grad, output| if output > 0.0 { grad } else { 0.0 });
             }
         },
     );
 }
 
 #[inline(always)]
-pub fn through_logistic<const N: usize>(slopes: &mut [Lanes<N>], outputs: &[Lanes<N>]) {
-    for (slope, &output) in in_turn(slopes).zip(outputs) {
-        *slope = flushed(*slope * output * (1.0 - output));
+pub fn through_logistic<const N: usize>(grads: &mut [Lanes<N>], outputs: &[Lanes<N>]) {
+    for (grad, &output) in in_turn(grads).zip(outputs) {
+        *grad = flushed(*grad * output * (1.0 - output));
     }
 }
 
 /// Denormals would slow every product that follows.
 #[inline(always)]
-pub fn flushed<const N: usize>(slope: Lanes<N>) -> Lanes<N> {
-    slope.map(|slope| if slope.abs() > 1e-14 { slope } else { 0.0 })
+pub fn flushed<const N: usize>(grad: Lanes<N>) -> Lanes<N> {
+    grad.map(|grad| if grad.abs() > 1e-14 { grad } else { 0.0 })
 }
 
-/// The gradient of a plain MLP, from each layer's input and the loss's slope at the last one's output.
+/// The gradient of a plain MLP, from each layer's input and the loss's gradient at the last one's output.
 pub struct Backward {
     reversed: [Dense; 2],
     through: fn(&mut [Batch], &[Batch]),
@@ -98,17 +99,17 @@ impl Backward {
         Self { reversed: [reversed(&layers[1]), reversed(&layers[2])], through, gradient: Gradient::zeros(layers) }
     }
 
-    pub fn add(&mut self, inputs: [&[Batch]; 3], slope: &[Batch]) {
-        self.add_adjusted(inputs, slope, |_| {});
+    pub fn add(&mut self, inputs: [&[Batch]; 3], grad: &[Batch]) {
+        self.add_adjusted(inputs, grad, |_| {});
     }
 
-    /// As [`Self::add`], where `adjust` folds the slopes of the second layer's inputs back onto the first's outputs.
-    pub fn add_adjusted(&mut self, inputs: [&[Batch]; 3], slope: &[Batch], adjust: impl FnOnce(&mut [Batch])) {
+    /// As [`Self::add`], where `adjust` folds the gradients of the second layer's inputs back onto the first's outputs.
+    pub fn add_adjusted(&mut self, inputs: [&[Batch]; 3], grad: &[Batch], adjust: impl FnOnce(&mut [Batch])) {
         let mut buffers = [[Batch::ZERO; MAX_UNITS]; 2];
         let [first, second] = &mut buffers;
         let (first, second) = (&mut first[..inputs[1].len()], &mut second[..inputs[2].len()]);
-        self.gradient.accumulate(2, inputs[2], slope);
-        self.reversed[1].linear(slope, second);
+        self.gradient.accumulate(2, inputs[2], grad);
+        self.reversed[1].linear(grad, second);
         (self.through)(second, inputs[2]);
         self.gradient.accumulate(1, inputs[1], second);
         self.reversed[0].linear(second, first);

@@ -1,14 +1,15 @@
 //! Training. It runs the product's own feature and network code forwards, and adds only the gradients.
 
 mod backprop;
-pub mod follower;
-pub mod judge;
+pub mod doa_network;
 mod optimizer;
 pub mod phase;
 mod pooling;
 mod progress;
 mod schedule;
 mod through_time;
+pub mod track_network;
+mod votes;
 
 pub struct Plan {
     pub seed: u64,

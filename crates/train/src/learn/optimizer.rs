@@ -1,7 +1,7 @@
 //! Momentum with orthogonalised steps (Muon) for the weights, and Adam for the biases.
 
 use nalgebra::DMatrix;
-use ormia_core::dense::Dense;
+use ormia_core::nn::Dense;
 use rand::rngs::SmallRng;
 
 use super::backprop::Gradient;
@@ -38,9 +38,9 @@ impl Optimizer {
         let averaging = (1.0 / self.step as f32).max(0.02);
         for (index, layer) in layers.iter_mut().enumerate() {
             let (momentum, gradient) = (&mut self.momentum.0[index], &gradient.0[index]);
-            let push = |(mean, slope): (&mut f32, &f32)| {
-                *mean += (slope - *mean) * (1.0 - MOMENTUM);
-                *mean * MOMENTUM + slope * (1.0 - MOMENTUM)
+            let push = |(mean, grad): (&mut f32, &f32)| {
+                *mean += (grad - *mean) * (1.0 - MOMENTUM);
+                *mean * MOMENTUM + grad * (1.0 - MOMENTUM)
             };
             let ahead = momentum.weights.iter_mut().zip(&gradient.weights).map(push);
             let change = orthogonalized(DMatrix::from_iterator(layer.inputs(), layer.biases.len(), ahead));
@@ -49,10 +49,10 @@ impl Optimizer {
                 *weight -= rate * (scale * change + 0.01 * *weight);
             }
             let ahead = momentum.biases.iter_mut().zip(&gradient.biases).map(push);
-            for (((bias, variance), slope), ahead) in
+            for (((bias, variance), grad), ahead) in
                 layer.biases.iter_mut().zip(&mut self.bias_variance[index]).zip(&gradient.biases).zip(ahead)
             {
-                *variance += (slope * slope - *variance) * averaging;
+                *variance += (grad * grad - *variance) * averaging;
                 *bias -= rate * ahead / (variance.sqrt() + 1e-12);
             }
         }

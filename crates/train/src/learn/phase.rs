@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use glam::Vec3;
 use nalgebra::DMatrix;
 use ormia_core::{
-    lanes::Lanes,
-    phase::{COMPONENTS, Csd, FEATURES, PhaseEstimator, PhaseModel, features},
+    doa::phase::{COMPONENTS, Csd, FEATURES, PhaseEstimator, PhaseModel, features},
+    dsp::simd::Lanes,
 };
 use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
 use rayon::prelude::*;

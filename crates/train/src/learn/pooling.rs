@@ -1,15 +1,16 @@
-//! The judge's loss. It is taken after pooling, so the judge learns what helps the pooled direction.
+//! The direction network's loss. It is taken after pooling, so the direction network learns what helps the pooled direction.
 //!
 //! Over a short and a long memory, each sounding source costs the error of its pooled votes, and the log of how
 //! little they stand out from the clutter: the votes that point at no source. Without sources, clutter alone costs.
 
 use glam::Vec3;
 use ormia_core::{
-    full::{
-        BANDS, FRAMES_PER_SECOND,
-        tracker::{REACH, closeness},
+    doa::BANDS,
+    dsp::{
+        simd::{Lanes, Vectors},
+        stft::HOPS_PER_SECOND,
     },
-    lanes::{Lanes, Vectors},
+    track::{REACH, closeness},
 };
 
 use crate::scene::{Label, Presence};
@@ -25,7 +26,7 @@ const CLUTTER_SHARE: f32 = 0.3;
 const NOTICEABLE: f32 = 0.1;
 const NEARLY_NONE: f32 = 1e-4;
 
-/// One frame's votes, summed around each source. In the backward pass, the loss's slope at each sum.
+/// One hop's votes, summed around each source. In the backward pass, the loss's gradient at each sum.
 #[derive(Default, Clone)]
 pub struct Pool {
     pub clutter: f32,
@@ -58,7 +59,7 @@ impl Pool {
         Self { clutter: (unclaimed.max(0.0) * *weight).sum(), sources }
     }
 
-    /// From the slopes in `self`, the slopes at each vote's direction and at the logarithm of its weight.
+    /// From the gradients in `self`, the gradients at each vote's direction and at the logarithm of its weight.
     #[inline(always)]
     pub fn spread(&self, direction: &Vectors<BANDS>, weight: &Lanes<BANDS>) -> (Vectors<BANDS>, Lanes<BANDS>) {
         let mut unclaimed = Lanes::splat(1.0);
@@ -66,44 +67,44 @@ impl Pool {
             unclaimed = unclaimed - closeness(direction.along(source.label.direction));
         }
         let clutter = unclaimed.map(|unclaimed| if unclaimed > 0.0 { self.clutter } else { 0.0 });
-        let (mut at_direction, mut at_weight) = (Vectors::default(), clutter * unclaimed);
+        let (mut direction_grad, mut weight_grad) = (Vectors::default(), clutter * unclaimed);
         for source in &self.sources {
             let truth = source.label.direction;
             let (claim, pull) = (closeness(direction.along(truth)), source.offset.reject_from_normalized(truth));
             let worth = direction.along(pull) + source.weight;
             let steepness = claim / claim.sqrt().sqrt() * (4.0 / REACH);
-            at_weight += claim * worth;
-            at_direction =
-                at_direction + Vectors::splat(truth) * (steepness * (worth - clutter)) + Vectors::splat(pull) * claim;
+            weight_grad += claim * worth;
+            direction_grad =
+                direction_grad + Vectors::splat(truth) * (steepness * (worth - clutter)) + Vectors::splat(pull) * claim;
         }
-        (at_direction * *weight, at_weight * *weight)
+        (direction_grad * *weight, weight_grad * *weight)
     }
 }
 
-/// The loss summed over `pools`, and its slopes in the same shape. Events are numbered below `events`.
-pub fn loss_and_slopes(pools: &[Pool], events: usize) -> (f32, Vec<Pool>) {
+/// The loss summed over `pools`, and its gradients in the same shape. Events are numbered below `events`.
+pub fn loss_and_grads(pools: &[Pool], events: usize) -> (f32, Vec<Pool>) {
     let cleared = |pool: &Pool| Pool {
         clutter: 0.0,
         sources: pool.sources.iter().map(|&source| Pooled { weight: 0.0, offset: Vec3::ZERO, ..source }).collect(),
     };
     let (mut loss, mut total) = (0.0, pools.iter().map(cleared).collect::<Vec<_>>());
     for span_s in SPANS_S {
-        let keep = 1.0 - 1.0 / (span_s * FRAMES_PER_SECOND as f32);
+        let keep = 1.0 - 1.0 / (span_s * HOPS_PER_SECOND as f32);
         let mut sums = pools.to_vec();
         accumulate(sums.iter_mut(), keep, events);
-        loss += sums.iter_mut().map(replace_with_slopes).sum::<f32>();
+        loss += sums.iter_mut().map(replace_with_grads).sum::<f32>();
         accumulate(sums.iter_mut().rev(), keep, events);
-        for (total, slopes) in total.iter_mut().zip(sums) {
-            total.clutter += slopes.clutter;
-            for (total, slope) in total.sources.iter_mut().zip(slopes.sources) {
-                (total.weight, total.offset) = (total.weight + slope.weight, total.offset + slope.offset);
+        for (total, grads) in total.iter_mut().zip(sums) {
+            total.clutter += grads.clutter;
+            for (total, grad) in total.sources.iter_mut().zip(grads.sources) {
+                (total.weight, total.offset) = (total.weight + grad.weight, total.offset + grad.offset);
             }
         }
     }
     (loss, total)
 }
 
-/// Replaces each pool with the fading sum of those up to it. Run in reverse, this carries slopes back.
+/// Replaces each pool with the fading sum of those up to it. Run in reverse, this carries gradients back.
 fn accumulate<'a>(pools: impl Iterator<Item = &'a mut Pool>, keep: f32, events: usize) {
     let (mut clutter, mut sums) = (0.0, vec![(0.0, Vec3::ZERO); events]);
     for pool in pools {
@@ -118,8 +119,8 @@ fn accumulate<'a>(pools: impl Iterator<Item = &'a mut Pool>, keep: f32, events: 
     }
 }
 
-/// Returns the loss of one frame's sums.
-fn replace_with_slopes(sums: &mut Pool) -> f32 {
+/// Returns the loss of one hop's sums.
+fn replace_with_grads(sums: &mut Pool) -> f32 {
     let rival = CLUTTER_SHARE * std::mem::take(&mut sums.clutter) + NOTICEABLE;
     if sums.sources.is_empty() {
         sums.clutter = CLUTTER_COST * CLUTTER_SHARE / rival;

@@ -1,7 +1,7 @@
-//! The loop that trains the judge and the follower: a few scenes a step, from a shelf that is slowly restocked.
+//! The loop that trains the direction network and the track network: a few scenes a step, from a shelf that is slowly restocked.
 
 use anyhow::Result;
-use ormia_core::dense::Dense;
+use ormia_core::nn::Dense;
 use rand::{RngExt, rngs::SmallRng};
 use rayon::prelude::*;
 

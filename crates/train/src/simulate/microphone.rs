@@ -5,7 +5,7 @@ use rand::rngs::SmallRng;
 
 use super::{
     random::Draw,
-    signal::{BUTTERWORTH_Q, Filter, Pass},
+    signal::{BUTTERWORTH_Q, Filter, FilterKind},
 };
 
 pub struct Microphone {
@@ -19,10 +19,10 @@ pub struct Microphone {
 impl Microphone {
     pub fn draw(rng: &mut SmallRng, severity: f32) -> Self {
         let regions = [
-            (Pass::Low, rng.log_between(50.0, 250.0), 0.35, 0.1),
-            (Pass::Band, rng.log_between(200.0, 1_500.0), 0.12, 0.03),
-            (Pass::Band, rng.log_between(1_500.0, 6_000.0), 0.2, 0.05),
-            (Pass::High, rng.log_between(3_500.0, 9_000.0), 0.4, 0.27),
+            (FilterKind::Low, rng.log_between(50.0, 250.0), 0.35, 0.1),
+            (FilterKind::Band, rng.log_between(200.0, 1_500.0), 0.12, 0.03),
+            (FilterKind::Band, rng.log_between(1_500.0, 6_000.0), 0.2, 0.05),
+            (FilterKind::High, rng.log_between(3_500.0, 9_000.0), 0.4, 0.27),
         ];
         let faults = regions.map(|(pass, frequency_hz, gain_error, spread)| {
             (Filter::new(pass, frequency_hz, BUTTERWORTH_Q), gain_error * rng.normal(), spread)

@@ -16,7 +16,7 @@ use self::{
     microphone::Microphone,
     random::Draw,
     room::Room,
-    signal::{BUTTERWORTH_Q, Filter, Pass, add_scaled, power},
+    signal::{BUTTERWORTH_Q, Filter, FilterKind, add_scaled, power},
 };
 use crate::{
     scene::{Event, Label, Presence, STEPS_PER_SECOND, Scene, Scenes, TAIL_STEPS},
@@ -153,7 +153,7 @@ impl Stage {
         let is_varied = style == Style::Varied;
         let room = (!is_varied || rng.chance(0.87)).then(|| Room::draw(rng, style == Style::Mild));
         let severity = if rng.chance(if room.is_some() { 0.12 } else { 0.8 }) { 0.0 } else { rng.between(0.3, 1.4) };
-        let low_pass = Filter::new(Pass::Low, rng.log_between(2_000.0, 9_000.0), BUTTERWORTH_Q);
+        let low_pass = Filter::new(FilterKind::Low, rng.log_between(2_000.0, 9_000.0), BUTTERWORTH_Q);
         Self {
             style,
             room,

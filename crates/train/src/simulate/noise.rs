@@ -7,7 +7,7 @@ use realfft::num_complex::Complex32;
 use super::{
     STEP,
     random::Draw,
-    signal::{BUTTERWORTH_Q, Filter, Pass, from_spectra, power, spectrum, transform_size},
+    signal::{BUTTERWORTH_Q, Filter, FilterKind, from_spectra, power, spectrum, transform_size},
 };
 
 /// Noise is made this long and then repeated, which no memory in the analyser can notice.
@@ -46,7 +46,8 @@ pub fn hiss(rng: &mut SmallRng, length: usize) -> Vec<Vec4> {
 pub fn rumble(rng: &mut SmallRng, length: usize) -> Vec<Vec4> {
     let mut noise = hiss(rng, length);
     let is_wind = rng.chance(0.7);
-    let filter = Filter::new(Pass::Low, rng.log_between(30.0, if is_wind { 300.0 } else { 120.0 }), BUTTERWORTH_Q);
+    let filter =
+        Filter::new(FilterKind::Low, rng.log_between(30.0, if is_wind { 300.0 } else { 120.0 }), BUTTERWORTH_Q);
     if rng.chance(0.5) {
         filter.apply::<1>(&mut noise)
     } else {

@@ -8,7 +8,7 @@ use rand::rngs::SmallRng;
 use super::{
     RATE_HZ, STEP,
     random::Draw,
-    signal::{BUTTERWORTH_Q, Filter, Pass, convolve},
+    signal::{BUTTERWORTH_Q, Filter, FilterKind, convolve},
 };
 
 const SOUND_M_S: f32 = 343.0;
@@ -175,11 +175,11 @@ impl Room {
         }
         let [mut low, mut middle, mut high] = bands;
         let filter = |pass, crossover: usize| Filter::new(pass, CROSSOVERS_HZ[crossover], BUTTERWORTH_Q);
-        filter(Pass::Low, 0).apply::<2>(&mut low);
-        filter(Pass::High, 0).apply::<2>(&mut middle);
+        filter(FilterKind::Low, 0).apply::<2>(&mut low);
+        filter(FilterKind::High, 0).apply::<2>(&mut middle);
         middle.iter_mut().zip(&low).for_each(|(middle, low)| *middle += *low);
-        filter(Pass::Low, 1).apply::<2>(&mut middle);
-        filter(Pass::High, 1).apply::<2>(&mut high);
+        filter(FilterKind::Low, 1).apply::<2>(&mut middle);
+        filter(FilterKind::High, 1).apply::<2>(&mut high);
         middle.iter().zip(&high).map(|(middle, high)| *middle + *high).collect()
     }
 

@@ -10,7 +10,7 @@ use super::RATE_HZ;
 pub const BUTTERWORTH_Q: f32 = std::f32::consts::FRAC_1_SQRT_2;
 
 #[derive(Clone, Copy)]
-pub enum Pass {
+pub enum FilterKind {
     Low,
     Band,
     High,
@@ -19,7 +19,7 @@ pub enum Pass {
 /// A second-order state-variable filter, which stays precise at low frequencies.
 #[derive(Clone, Copy)]
 pub struct Filter {
-    pass: Pass,
+    pass: FilterKind,
     gain: f32,
     damping: f32,
     scale: f32,
@@ -27,7 +27,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn new(pass: Pass, frequency_hz: f32, q: f32) -> Self {
+    pub fn new(pass: FilterKind, frequency_hz: f32, q: f32) -> Self {
         let (gain, damping) = ((TAU / 2.0 * frequency_hz / RATE_HZ as f32).tan(), q.recip());
         Self { pass, gain, damping, scale: 1.0 / (1.0 + gain * (gain + damping)), state: [Vec4::ZERO; 2] }
     }
@@ -40,9 +40,9 @@ impl Filter {
         let low = band * self.gain + self.state[1];
         self.state = [high * self.gain + band + 1e-18, band * self.gain + low];
         match self.pass {
-            Pass::Low => low,
-            Pass::Band => band * self.damping,
-            Pass::High => high,
+            FilterKind::Low => low,
+            FilterKind::Band => band * self.damping,
+            FilterKind::High => high,
         }
     }
 

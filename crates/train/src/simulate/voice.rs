@@ -9,7 +9,7 @@ use super::{
     RATE_HZ,
     random::Draw,
     room::sample_at,
-    signal::{BUTTERWORTH_Q, Filter, Pass},
+    signal::{BUTTERWORTH_Q, Filter, FilterKind},
 };
 use crate::sounds::Sounds;
 
@@ -28,13 +28,13 @@ pub fn draw(rng: &mut SmallRng, sounds: &Sounds, plain: bool, steady: f32) -> Ve
         voice = sustain(rng, &voice);
     } else if !plain && rng.chance(0.25) {
         let (pass, frequency_hz) = match rng.between(0.0, 1.0) {
-            0.0..0.4 => (Pass::Low, rng.log_between(300.0, 5_000.0)),
-            0.4..0.7 => (Pass::High, rng.log_between(150.0, 6_000.0)),
-            _ => (Pass::Band, rng.log_between(200.0, 6_000.0)),
+            0.0..0.4 => (FilterKind::Low, rng.log_between(300.0, 5_000.0)),
+            0.4..0.7 => (FilterKind::High, rng.log_between(150.0, 6_000.0)),
+            _ => (FilterKind::Band, rng.log_between(200.0, 6_000.0)),
         };
         Filter::new(pass, frequency_hz, BUTTERWORTH_Q).apply::<2>(&mut voice);
     }
-    Filter::new(Pass::High, rng.log_between(20.0, 90.0), BUTTERWORTH_Q).apply::<1>(&mut voice);
+    Filter::new(FilterKind::High, rng.log_between(20.0, 90.0), BUTTERWORTH_Q).apply::<1>(&mut voice);
     let fade = rng.log_between(1.0, 0.03 * RATE_HZ as f32);
     let edge = |n: usize| ((n + 1).min(voice.len() - n) as f32 / fade).min(1.0);
     voice.iter().enumerate().map(|(n, sample)| sample.w * edge(n)).collect()

@@ -1,0 +1,41 @@
+use std::sync::{Arc, LazyLock};
+
+use crate::{
+    Error, Weights,
+    doa::{DoaNetwork, phase::PhaseModel},
+    nn::Dense,
+    track::TrackNetwork,
+};
+
+/// The trained weights of both models.
+#[derive(Debug, Clone, Default)]
+pub struct Models {
+    pub full: FullModel,
+    pub phase: PhaseModel,
+}
+
+impl Models {
+    /// The weights that ship with Ormia, decoded once and shared.
+    pub fn embedded() -> Result<Arc<Self>, Error> {
+        static EMBEDDED: LazyLock<Result<Arc<Models>, Error>> = LazyLock::new(|| {
+            let full = FullModel::from_bytes(ormia_weights::FULL)?;
+            let phase = PhaseModel::from_bytes(ormia_weights::PHASE)?;
+            Ok(Arc::new(Models { full, phase }))
+        });
+        EMBEDDED.clone()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct FullModel {
+    pub doa: DoaNetwork,
+    pub track: TrackNetwork,
+}
+
+impl Weights for FullModel {
+    const NAME: &'static str = "full";
+
+    fn arrays(&mut self) -> Vec<&mut Vec<f32>> {
+        self.doa.layers.iter_mut().chain(&mut self.track.layers).flat_map(Dense::arrays).collect()
+    }
+}

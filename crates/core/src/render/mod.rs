@@ -1,0 +1,8 @@
+//! The built-in panner, which lays the spots over the main audio, each at its place in the scene.
+
+mod main_field;
+mod panner;
+mod ramp;
+mod spot_encoder;
+
+pub use panner::{Output, Panner, PannerSettings};

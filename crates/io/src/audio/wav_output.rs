@@ -1,0 +1,48 @@
+use std::path::Path;
+
+use anyhow::Result;
+use ormia_core::Frame;
+use waveadapter::{Bext, SampleFormat, WavSpec, WavWriter};
+
+use super::Header;
+use crate::PendingFile;
+
+/// A little under what a plain WAV file can hold.
+const RIFF_BYTES: u64 = 4_000_000_000;
+
+/// A 32-bit float WAV file, which cannot clip. It appears only when finished.
+pub struct WavOutput(WavWriter<PendingFile>);
+
+impl WavOutput {
+    /// Takes its rate, width and Broadcast WAV time from `header`, and is RF64 if the length calls for it.
+    pub fn create(path: &Path, header: &Header) -> Result<Self> {
+        let spec = WavSpec::new(header.channels, header.sample_rate_hz as usize, SampleFormat::F32);
+        let bext = header.time_reference.map(|time_reference| Bext {
+            time_reference,
+            originator: "Ormia".into(),
+            ..Bext::new()
+        });
+        let chunks: Vec<_> = bext.iter().map(Bext::to_chunk).collect();
+        let is_short =
+            header.frames.is_some_and(|frames| frames.saturating_mul(4 * header.channels as u64) < RIFF_BYTES);
+        let open = if is_short { WavWriter::new_with_chunks } else { WavWriter::new_rf64_with_chunks };
+        Ok(Self(open(PendingFile::create(path)?, spec, &chunks)?))
+    }
+
+    pub fn write(&mut self, interleaved: impl Iterator<Item = f32>) -> Result<()> {
+        Ok(self.0.write_raw_interleaved(&interleaved.flat_map(f32::to_le_bytes).collect::<Vec<u8>>())?)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.0.finalize()?.commit()
+    }
+
+    pub fn save(path: &Path, sample_rate_hz: u32, audio: &[Frame]) -> Result<()> {
+        let mut output = Self::create(
+            path,
+            &Header { sample_rate_hz, channels: 4, frames: Some(audio.len() as u64), ..Header::default() },
+        )?;
+        output.write(audio.iter().flatten().copied())?;
+        output.finish()
+    }
+}

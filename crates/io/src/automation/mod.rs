@@ -1,0 +1,67 @@
+//! The slots' values over time, as files that a DAW imports.
+
+mod control_log;
+mod entries;
+mod envelope;
+mod midi_file;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub use control_log::ControlLog;
+use ormia_core::control::{MidiLayout, Quantity};
+
+use crate::{FileKind, PendingFile};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Automation {
+    Midi,
+    ReaperItem,
+    Envelope,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SaveOptions {
+    /// The project's tempo, for the formats that count in beats.
+    pub tempo_bpm: f64,
+    pub midi: MidiLayout,
+}
+
+impl Automation {
+    /// The files that saving to `path` writes, each with its slot and quantity if it holds only one.
+    pub fn files(self, path: &Path, slots: impl Iterator<Item = usize>) -> Vec<(PathBuf, Option<(usize, Quantity)>)> {
+        if self == Self::Midi {
+            return vec![(path.to_owned(), None)];
+        }
+        let file = |slot: usize, quantity: Quantity| {
+            let mut name = path.file_stem().unwrap_or_default().to_owned();
+            name.push(format!("-slot{}-{}.{}", slot + 1, quantity.name(), FileKind::Automation(self).extension()));
+            (path.with_file_name(name), Some((slot, quantity)))
+        };
+        slots.flat_map(|slot| Quantity::ALL.map(|quantity| file(slot, quantity))).collect()
+    }
+
+    /// Writes every file before it replaces any, and returns their paths.
+    pub fn save(self, log: &ControlLog, path: &Path, options: &SaveOptions) -> Result<Vec<PathBuf>> {
+        let files = self.files(path, log.slots());
+        let write = |(path, content): &(PathBuf, Option<(usize, Quantity)>)| -> Result<PendingFile> {
+            let mut file = PendingFile::create(path)?;
+            match *content {
+                None => midi_file::write(log, options, &mut file)?,
+                Some((slot, quantity)) => {
+                    let points = envelope::thin(log, slot, quantity);
+                    match self {
+                        Self::ReaperItem => {
+                            envelope::write_reaper_item(points, log.end_s(), options.tempo_bpm, &mut file)?
+                        }
+                        _ => envelope::write_seconds(points, &mut file)?,
+                    }
+                }
+            }
+            std::io::Write::flush(&mut file)?;
+            Ok(file)
+        };
+        files.iter().map(write).collect::<Result<Vec<_>>>()?.into_iter().try_for_each(PendingFile::commit)?;
+        Ok(files.into_iter().map(|(path, _)| path).collect())
+    }
+}

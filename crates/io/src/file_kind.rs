@@ -1,0 +1,41 @@
+//! Every kind of result, with its name and extension.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use crate::{Automation, RowStyle};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FileKind {
+    Rows(RowStyle),
+    Automation(Automation),
+}
+
+impl FileKind {
+    /// Each kind by its name on the command line.
+    pub const NAMED: [(&str, Self); 5] = [
+        ("csv", Self::Rows(RowStyle::Csv)),
+        ("dcase", Self::Rows(RowStyle::Dcase)),
+        ("mid", Self::Automation(Automation::Midi)),
+        ("reaper", Self::Automation(Automation::ReaperItem)),
+        ("envelope", Self::Automation(Automation::Envelope)),
+    ];
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Rows(_) => "csv",
+            Self::Automation(Automation::Midi) => "mid",
+            Self::Automation(Automation::ReaperItem) => "ReaperAutoItem",
+            Self::Automation(Automation::Envelope) => "txt",
+        }
+    }
+
+    pub fn of(path: &Path) -> Result<Self> {
+        let fits = |kind: &Self| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(kind.extension()));
+        match Self::NAMED.into_iter().map(|(_, kind)| kind).find(fits) {
+            Some(kind) => Ok(kind),
+            None => bail!("{} must end in .csv, .mid, .ReaperAutoItem or .txt, or in / for a folder", path.display()),
+        }
+    }
+}
