@@ -7,8 +7,12 @@ pub enum Error {
     SampleRate(u32),
     #[error("this is not an Ormia model file")]
     NotAModel,
-    #[error("the model file has format version {found}, and this release reads version {supported}")]
+    #[error("the model file has format version {found}, and this release reads up to version {supported}")]
     ModelVersion { found: u32, supported: u32 },
+    #[error("the model was trained on version {found} of the features, and this release has version {supported}")]
+    FeatureVersion { found: u32, supported: u32 },
+    #[error("the model's layers have the inputs and outputs {found:?}, and this release needs {expected:?}")]
+    LayerSizes { found: Vec<[usize; 2]>, expected: Vec<[usize; 2]> },
     #[error("the model file is damaged: {0}")]
     DamagedModel(&'static str),
     #[error("the file holds a `{found}` model, not a `{expected}` model")]

@@ -34,6 +34,11 @@ pub struct FullModel {
 
 impl Weights for FullModel {
     const NAME: &'static str = "full";
+    const FEATURE_VERSION: u32 = 1;
+
+    fn layers(&self) -> impl Iterator<Item = &Dense> {
+        self.doa.layers.iter().chain(&self.track.layers)
+    }
 
     fn arrays(&mut self) -> Vec<&mut Vec<f32>> {
         self.doa.layers.iter_mut().chain(&mut self.track.layers).flat_map(Dense::arrays).collect()

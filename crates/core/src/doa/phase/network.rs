@@ -84,6 +84,11 @@ impl Default for PhaseModel {
 
 impl Weights for PhaseModel {
     const NAME: &'static str = "phase";
+    const FEATURE_VERSION: u32 = 1;
+
+    fn layers(&self) -> impl Iterator<Item = &Dense> {
+        [&self.pca].into_iter().chain(&self.layers)
+    }
 
     fn arrays(&mut self) -> Vec<&mut Vec<f32>> {
         let layers = [&mut self.pca].into_iter().chain(&mut self.layers).flat_map(Dense::arrays);
