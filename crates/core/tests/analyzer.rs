@@ -231,14 +231,17 @@ fn a_turned_microphone_gives_the_right_angles_once_that_is_set() {
 #[test]
 fn an_empty_z_channel_gives_the_azimuth_and_a_notice() {
     for seed in 0..12 {
-        let azimuth = 31.0 * seed as f32;
-        let audio: Vec<Frame> = talker_in_room(seed, Direction::from_degrees(azimuth, 25.0))
-            .iter()
-            .map(|&[w, y, _, x]| [w, y, 0.0, x])
-            .collect();
-        let (estimates, notices) = run(&audio, RATE, Settings::default());
-        let errors = estimates.iter().map(|estimate| error_deg(estimate, Direction::from_degrees(azimuth, 0.0)));
-        assert!(errors.skip(30).sum::<f32>() / 270.0 < 4.0, "seed {seed}");
+        let [truth, flat] = [25.0, 0.0].map(|elevation| Direction::from_degrees(31.0 * seed as f32, elevation));
+        let whole = talker_in_room(seed, truth);
+        let (estimates, notices) =
+            run(&Vec::from_iter(whole.iter().map(|&[w, y, _, x]| [w, y, 0.0, x])), RATE, Settings::default());
+        // In some of these rooms an early echo pulls the direction past 4° with the Z channel too.
+        let allowed_deg = (1.5 * worst_deg(&locate(&whole)[30..], |_| truth)).max(4.0);
+        assert!(worst_deg(&estimates[30..], |_| flat) < allowed_deg, "seed {seed}");
+        assert!(
+            estimates[30..].iter().map(|estimate| error_deg(estimate, flat)).sum::<f32>() / 270.0 < 2.0,
+            "seed {seed}"
+        );
         assert_eq!(notices, Notices { no_height: true, ..Notices::default() });
     }
 }
@@ -374,21 +377,24 @@ fn a_steadier_response_jitters_less_and_a_higher_sensitivity_reports_more() {
 }
 
 #[test]
-fn the_summary_is_the_source_that_sounds_longest_and_phase_is_within_30_degrees_on_average() {
+fn the_summary_is_the_source_that_sounds_longest_and_phase_finds_its_octant() {
     let mut phase_deg = 0.0;
     for octant in 0..8 {
         let truth =
             Direction::new(Vec3::from_array([1, 2, 4].map(|bit| if octant & bit == 0 { 1.0 } else { -1.0 }))).unwrap();
         let (alone, mut interrupted) = (talker_in_room(17, truth), talker_in_room(17, truth));
         add(&mut interrupted, SECOND, &panned(&at_peak(&noise(17, SECOND / 3), 1.0), RATE, |_| Direction::UP));
+        // `phase` takes one mean over the whole input, so by design an interferer pulls it: here by up to 68°.
         let [full, phase] = [(Model::Full, interrupted), (Model::Phase, alone)].map(|(model, audio)| {
             let (mut analyzer, mut summary) =
                 (Analyzer::new(RATE, Settings { model, ..Settings::default() }).unwrap(), Summary::default());
             analyzer.push(&audio, |estimate| summary.add(estimate));
-            summary.finish(analyzer.whole_input_direction())[0].direction.angle_deg(truth)
+            summary.finish(analyzer.whole_input_direction())[0].direction
         });
-        assert!(full < 2.0, "octant {octant}: {full}");
-        phase_deg += phase / 8.0;
+        assert!(full.angle_deg(truth) < 2.0, "octant {octant}: {full:?}");
+        // Its features hold only the signs of x, y and z, so those are what each case can be held to.
+        assert_eq!(phase.vector().signum(), truth.vector().signum());
+        phase_deg += phase.angle_deg(truth) / 8.0;
     }
     assert!(phase_deg < 30.0, "{phase_deg}");
 }

@@ -169,8 +169,10 @@ fn the_delay_follows_a_performer_who_walks_away() {
     let spots: Vec<Frame> = sound.iter().map(|&sample| [sample, 0.0, 0.0, 0.0]).collect();
     for estimate in &run(&main, &spots)[200..] {
         let found = estimate.spots[0].placement.unwrap();
+        // The walk starts at full speed, and it takes two searches, 100 ms apart, to find that speed.
+        let allowed_ms = if estimate.time_s() < 2.25 { 0.6 } else { 0.5 };
         assert!(
-            (found.delay_ms - delay_ms(estimate.time_s() as f32)).abs() < 1.0,
+            (found.delay_ms - delay_ms(estimate.time_s() as f32)).abs() < allowed_ms,
             "at {} s: {found:?}",
             estimate.time_s()
         );
