@@ -12,6 +12,11 @@ use nice_plug::{
     prelude::*,
 };
 use ormia_core::{Direction, Format, control::Follow};
+use ormia_io::{
+    Automation, SaveOptions,
+    audio::{Input, WavOutput},
+};
+use ormia_offline::{Locator, Options};
 use ormia_synth::{diffuse, panned, voice};
 
 use super::{
@@ -474,6 +479,42 @@ fn a_pass_survives_a_host_that_fills_ahead_and_a_longer_lookahead() {
     let rows = std::fs::read_to_string(folder.path().join("pass-1.csv")).unwrap();
     let times = Vec::from_iter(rows.lines().skip(1).map(|row| row.split(',').next().unwrap()));
     assert!(times.len() > 25 && times.is_sorted_by(|a, b| a < b));
+}
+
+#[test]
+fn a_pass_is_what_its_audio_gives_as_a_file_to_the_last_step() {
+    let (folder, mut audio) = (tempfile::tempdir().unwrap(), circling(RATE as usize));
+    audio.resize(3 * RATE as usize / 2, [0.0; 4]);
+    audio.extend(panned(&voice(1, RATE, 0.5), RATE, |_| Direction::UP));
+    let input = Input::file(&folder.path().join("take.wav"));
+    WavOutput::save(&input.paths[0], RATE, &audio).unwrap();
+    let mut files = HashSet::new();
+    for (number, (lookahead_ms, moves_early)) in (1..).zip([(0, true), (0, false), (200, true), (200, false)]) {
+        let mut rig = Rig::in_ardour();
+        rig.press("Record");
+        if !moves_early {
+            rig.press("Move early");
+        }
+        rig.press("Record a pass");
+        rig.type_in(Role::TextInput, "Folder", folder.path().to_str().unwrap());
+        rig.daw().set("Look-ahead", &lookahead_ms.to_string());
+        rig.daw().position = Some(0);
+        rig.daw().play_ports(planar(&audio), Vec::new());
+        rig.daw().position = None;
+        assert!((0..1_000).any(|_| {
+            rig.settle();
+            rig.shows("A pass from")
+        }));
+        rig.press("MIDI");
+
+        let options = Options { lookahead_ms, ..Options::default() };
+        let (log, _) = Locator::open(&input, &options).unwrap().controls(moves_early).unwrap();
+        let save = SaveOptions { tempo_bpm: 120.0, midi: Default::default() };
+        Automation::Midi.save(&log, &folder.path().join("file.mid"), &save).unwrap();
+        let [pass, file] =
+            [&format!("pass-{number}.mid"), "file.mid"].map(|name| std::fs::read(folder.path().join(name)).unwrap());
+        assert!(pass == file && files.insert(file), "{lookahead_ms} ms, {moves_early}");
+    }
 }
 
 #[test]
