@@ -55,5 +55,6 @@ fn two_hundred_rounds_with_the_editor_leak_no_threads_or_memory() {
     (0..200).for_each(|_| round());
     println!("memory grew by {:.1} MB", resident_mb() - before_mb);
     assert!(threads() <= threads_before, "from {threads_before} to {} threads", threads());
-    assert!(resident_mb() < before_mb + 30.0, "from {before_mb} to {} MB", resident_mb());
+    // Each opening leaves about 80 kB, nearly all of it the keyboard map that baseview does not free.
+    assert!(resident_mb() < before_mb + 18.0, "from {before_mb} to {} MB", resident_mb());
 }
