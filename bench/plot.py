@@ -6,7 +6,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 DOCS = Path(__file__).parents[1] / "docs"
-COLOURS = {"Ormia": "#0072b2", "Mean intensity": "#e69f00", "PowerMap": "#009e73", "SLDoA": "#999999"}
+COLOURS = {
+    "Ormia": "#0072b2",
+    "Tang et al.": "#cc79a7",
+    "Mean intensity": "#e69f00",
+    "PowerMap": "#009e73",
+    "SLDoA": "#999999",
+}
 
 
 def main() -> None:
@@ -17,11 +23,11 @@ def main() -> None:
     places = np.arange(len(rows))
     for index, (name, colour) in enumerate(COLOURS.items()):
         errors = [float(row[header.index(name)] or "nan") for row in rows]
-        axes.bar(places + 0.2 * index - 0.3, errors, 0.18, label=name, color=colour)
+        axes.bar(places + 0.17 * (index - 2), errors, 0.15, label=name, color=colour)
     axes.set_xticks(places, [row[0] for row in rows])
     axes.set_ylabel("Mean error (°)")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(ncols=4, frameon=False, loc="upper left")
+    axes.legend(ncols=len(COLOURS), frameon=False, loc="upper left")
     figure.savefig(DOCS / "accuracy.svg", metadata={"Date": None, "Creator": None})
 
 

@@ -5,6 +5,8 @@
 //! 3. `analysis`: the worker thread, which turns the ring's audio into control data.
 //! 4. `routes`: MIDI, OSC, host parameters and recorded passes.
 //! 5. `editor`.
+//!
+//! `docs/architecture.md` follows it file by file.
 
 mod adapter;
 mod analysis;

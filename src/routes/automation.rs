@@ -11,21 +11,21 @@ use crate::{
 };
 
 const SAME: f32 = 2e-5;
-/// One value from the host is where its lane starts. More mean that it is playing automation back.
+/// One value from the host is where its output starts. More mean that it is playing automation back.
 const PLAYBACK_VALUES: u32 = 2;
 /// Tracks outlive the sound for a moment. For this many estimates after a stop, they open no new gesture.
 const AFTER_STOP: u32 = 30;
 
 pub struct AutomationRoute {
     shared: Arc<Shared>,
-    lanes: [Lane; OUTPUTS],
+    outputs: [OutputParam; OUTPUTS],
     is_on: bool,
     was_playing: bool,
     is_clocked: bool,
     estimates_to_skip: u32,
 }
 
-struct Lane {
+struct OutputParam {
     in_gesture: bool,
     /// The latest values sent, as a ring.
     sent: [f32; ECHOES],
@@ -37,7 +37,7 @@ struct Lane {
 
 impl AutomationRoute {
     pub fn new(shared: Arc<Shared>) -> Self {
-        let lane = |index| Lane {
+        let output = |index| OutputParam {
             in_gesture: false,
             sent: [f32::NAN; ECHOES],
             newest: 0,
@@ -45,7 +45,7 @@ impl AutomationRoute {
             values_from_host: 0,
         };
         Self {
-            lanes: std::array::from_fn(lane),
+            outputs: std::array::from_fn(output),
             shared,
             is_on: false,
             was_playing: false,
@@ -68,20 +68,20 @@ impl AutomationRoute {
         let is_new_pass = restarts
             | (std::mem::replace(&mut self.is_on, is_on) != is_on)
             | (std::mem::replace(&mut self.was_playing, is_playing) != is_playing);
-        for (index, lane) in self.lanes.iter_mut().enumerate() {
+        for (index, output) in self.outputs.iter_mut().enumerate() {
             let value = param(&self.shared, index).unmodulated_normalized_value();
             let given = self.shared.relay.iter().flat_map(|relay| relay.given_values(index));
-            let is_foreign = std::mem::replace(&mut lane.seen, value) != value
-                && !lane.sent.into_iter().chain(given).any(|sent| (sent - value).abs() < SAME);
-            lane.values_from_host =
-                if is_new_pass { 0 } else { lane.values_from_host.saturating_add(is_foreign.into()) };
+            let is_foreign = std::mem::replace(&mut output.seen, value) != value
+                && !output.sent.into_iter().chain(given).any(|sent| (sent - value).abs() < SAME);
+            output.values_from_host =
+                if is_new_pass { 0 } else { output.values_from_host.saturating_add(is_foreign.into()) };
         }
         let host_driven = (0..SLOTS)
-            .filter(|slot| self.lanes[2 * slot..][..2].iter().any(|lane| lane.values_from_host >= PLAYBACK_VALUES));
+            .filter(|slot| self.outputs[2 * slot..][..2].iter().any(|output| output.values_from_host >= PLAYBACK_VALUES));
         let host_driven = host_driven.map(|slot| 1 << slot).sum::<u32>();
         self.shared.host_driven_slots.store(host_driven, Relaxed);
-        for (index, lane) in self.lanes.iter_mut().enumerate() {
-            if (is_new_pass || host_driven & (1 << (index / 2)) != 0) && std::mem::take(&mut lane.in_gesture) {
+        for (index, output) in self.outputs.iter_mut().enumerate() {
+            if (is_new_pass || host_driven & (1 << (index / 2)) != 0) && std::mem::take(&mut output.in_gesture) {
                 end_gesture(&self.shared, host, index, 0);
             }
         }
@@ -93,21 +93,21 @@ impl AutomationRoute {
             return;
         }
         let host_driven = self.shared.host_driven_slots.load(Relaxed);
-        for (index, lane) in
-            self.lanes.iter_mut().enumerate().filter(|(index, _)| self.is_on && host_driven & (1 << (index / 2)) == 0)
+        for (index, output) in
+            self.outputs.iter_mut().enumerate().filter(|(index, _)| self.is_on && host_driven & (1 << (index / 2)) == 0)
         {
-            let holds = lane.in_gesture && self.was_playing;
+            let holds = output.in_gesture && self.was_playing;
             let Some(control) = controls[index / 2].filter(|control| holds || control.track.is_some()) else {
-                if std::mem::take(&mut lane.in_gesture) {
+                if std::mem::take(&mut output.in_gesture) {
                     end_gesture(&self.shared, host, index, offset);
                 }
                 continue;
             };
             let value = scaling.normalize(&control)[index % 2];
-            if !std::mem::replace(&mut lane.in_gesture, true) {
+            if !std::mem::replace(&mut output.in_gesture, true) {
                 host.edit(index, Edit::Begin, offset);
                 self.shared.relay.iter().for_each(|relay| relay.begin_output(index, value));
-            } else if (value - lane.sent[lane.newest]).abs() < SAME {
+            } else if (value - output.sent[output.newest]).abs() < SAME {
                 continue;
             }
             host.edit(index, Edit::Set(value), offset);
@@ -115,8 +115,8 @@ impl AutomationRoute {
             let param = param(&self.shared, index);
             // SAFETY: the parameter lives in `shared`, and its value is atomic. The host has just been told.
             unsafe { param.as_ptr()._internal_set_normalized_value(value) };
-            lane.newest = (lane.newest + 1) % ECHOES;
-            (lane.sent[lane.newest], lane.seen) = (value, param.unmodulated_normalized_value());
+            output.newest = (output.newest + 1) % ECHOES;
+            (output.sent[output.newest], output.seen) = (value, param.unmodulated_normalized_value());
         }
     }
 }
