@@ -126,7 +126,7 @@ impl Stage {
         for (index, slot) in params.slots.iter().enumerate().filter(|_| matches!(identity, Identity::Track(_))) {
             let button = egui::Button::new(format!("Slot {}", index + 1));
             let response = ui
-                .add_enabled(!model.history.latest.estimate.spots[index].connected, button)
+                .add_enabled(model.history.latest.estimate.owner_of(index).is_none(), button)
                 .on_disabled_hover_text("A spot owns this slot.");
             if response
                 .on_hover_text("Bind this slot to whatever sounds here. The region is saved with the project.")

@@ -76,8 +76,9 @@ impl AutomationRoute {
             output.values_from_host =
                 if is_new_pass { 0 } else { output.values_from_host.saturating_add(is_foreign.into()) };
         }
-        let host_driven = (0..SLOTS)
-            .filter(|slot| self.outputs[2 * slot..][..2].iter().any(|output| output.values_from_host >= PLAYBACK_VALUES));
+        let host_driven = (0..SLOTS).filter(|slot| {
+            self.outputs[2 * slot..][..2].iter().any(|output| output.values_from_host >= PLAYBACK_VALUES)
+        });
         let host_driven = host_driven.map(|slot| 1 << slot).sum::<u32>();
         self.shared.host_driven_slots.store(host_driven, Relaxed);
         for (index, output) in self.outputs.iter_mut().enumerate() {

@@ -86,6 +86,11 @@ impl Estimate {
         &self.sources[..self.count]
     }
 
+    /// The spot with the number of `slot`, if there is one and it is connected.
+    pub fn owner_of(&self, slot: usize) -> Option<&Spot> {
+        self.spots.get(slot).filter(|spot| spot.connected)
+    }
+
     /// The spots that sound and have been found, as sources with their own numbers as tracks.
     pub fn sounding_spots(&self) -> impl Iterator<Item = Source> {
         (0..).zip(self.spots).filter(|(_, spot)| spot.sounding).filter_map(

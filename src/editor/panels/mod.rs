@@ -77,7 +77,7 @@ fn input(form: &mut Form, params: &OrmiaParams) {
         follow_orientation(params, form.setter, before);
     }
     form.heading("Analysis");
-    form.menu("Model", &params.model, "Full tracks up to four sources. Phase is the published reference method.");
+    form.menu("Model", &params.model, "Full tracks several sources. Phase is the published reference method.");
     if params.model.value() == ModelChoice::Phase {
         form.warning("Phase finds little more than the octant of one source. Use it only to compare.");
     }
@@ -94,7 +94,7 @@ fn slots(form: &mut Form, Model { shared, history, .. }: Model, chosen: &mut usi
     form.heading("What each slot follows");
     form.picker("Slot", SLOTS, chosen);
     let (slot, mapping) = (&shared.params.slots[*chosen], &shared.params.mapping);
-    if history.latest.estimate.spots[*chosen].connected {
+    if history.latest.estimate.owner_of(*chosen).is_some() {
         form.note(format!("Spot {} owns this slot.", *chosen + 1));
     } else {
         form.menu("Follows", &slot.follow, "Dominant: the source that stands out. Next free: one that no other slot has. Region: whatever sounds there.");

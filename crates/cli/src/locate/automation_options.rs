@@ -17,7 +17,7 @@ const SCALINGS: [(&str, Scaling); 4] =
 #[group(id = "automation", multiple = true)]
 #[command(next_help_heading = "Automation files")]
 pub struct AutomationOptions {
-    /// What each of up to four slots follows: dominant, free, off or region:AZIMUTH:ELEVATION:RADIUS
+    /// What each slot follows, in turn: dominant, free, off or region:AZIMUTH:ELEVATION:RADIUS
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "dominant", value_parser = follow)]
     slots: Vec<Follow>,
     /// How angles map to the panner's 0 to 1

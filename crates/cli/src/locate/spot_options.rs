@@ -10,7 +10,7 @@ use ormia_options::number_in;
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Spot microphones")]
 pub struct SpotOptions {
-    /// A spot microphone to follow in place of the scene's sources; repeat it, or give a multichannel file, for up to 4
+    /// A spot microphone to follow in place of the scene's sources; repeat it, or give a multichannel file, for more
     #[arg(long = "spot", value_name = "FILE")]
     pub spots: Vec<PathBuf>,
     /// Write the recording with its spots aligned and panned into it, as a float WAV file

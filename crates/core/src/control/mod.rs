@@ -64,8 +64,10 @@ pub(crate) struct Mapper {
 impl Mapper {
     /// Takes each estimate in turn. A connected spot owns the slot with its number, whatever that is set to follow.
     pub fn next(&mut self, estimate: &Estimate, mapping: &Mapping) -> Controls {
-        let owner = |slot: usize| estimate.spots.get(slot).filter(|spot| spot.connected);
-        let follow = std::array::from_fn(|slot| if owner(slot).is_some() { Follow::Off } else { mapping.follow[slot] });
+        let follow =
+            std::array::from_fn(
+                |slot| if estimate.owner_of(slot).is_some() { Follow::Off } else { mapping.follow[slot] },
+            );
         let mut sources: [Option<Source>; SLOTS] = self.slots.assign(estimate, &follow);
         for spot in estimate.sounding_spots().filter(|spot| (spot.track as usize) < SLOTS) {
             sources[spot.track as usize] = Some(spot);
@@ -76,13 +78,13 @@ impl Mapper {
             let (smoothed, held_ms) = (&mut self.smoothed[slot], self.held_ms[slot]);
             self.held_ms[slot] = if sources[slot].is_some() { 0.0 } else { held_ms + step_ms };
             *smoothed = match (sources[slot], *smoothed) {
-                _ if follow[slot] == Follow::Off && owner(slot).is_none() => None,
+                _ if follow[slot] == Follow::Off && estimate.owner_of(slot).is_none() => None,
                 (Some(source), Some(from)) if held_ms < mapping.smoothing_ms => {
                     Some(from.towards(source.direction, glide))
                 }
                 (Some(source), _) => Some(source.direction),
                 // A spot that has not been found yet must not inherit another source's direction.
-                (None, held) => owner(slot).map_or(held, |spot| Some(spot.placement?.direction)),
+                (None, held) => estimate.owner_of(slot).map_or(held, |spot| Some(spot.placement?.direction)),
             };
             Some(Control {
                 direction: mapping.turn((*smoothed)?),

@@ -1,14 +1,13 @@
 use std::io::{self, Seek, SeekFrom, Write};
 
 use midly::{Format, Header, MetaMessage, MidiMessage, Timing, TrackEvent, TrackEventKind, num::u28};
-use ormia_core::control::{MidiEncoder, Quantity, SLOTS};
+use ormia_core::control::{MidiEncoder, Quantity};
 
 use crate::{ControlLog, SaveOptions};
 
 const TICKS_PER_BEAT: u16 = 960;
 const HEADER_BYTES: usize = 14;
 const TRACK_HEADER_BYTES: usize = 8;
-const TRACK_NAMES: [&str; SLOTS] = ["Ormia slot 1", "Ormia slot 2", "Ormia slot 3", "Ormia slot 4"];
 
 /// A type 1 file: a tempo track, then a track for each slot that had a source.
 pub fn write(log: &ControlLog, options: &SaveOptions, out: &mut (impl Write + Seek)) -> io::Result<()> {
@@ -17,11 +16,13 @@ pub fn write(log: &ControlLog, options: &SaveOptions, out: &mut (impl Write + Se
     let tracks: Vec<_> = [None].into_iter().chain(log.slots().map(Some)).collect();
     out.write_all(&encoded(&vec![Vec::new(); tracks.len()])?[..HEADER_BYTES])?;
     for slot in tracks {
-        let first = slot.map_or(MetaMessage::Tempo((beat_us as u32).into()), |slot| {
-            MetaMessage::TrackName(TRACK_NAMES[slot].as_bytes())
-        });
-        let changes =
-            slot.into_iter().flat_map(|slot| changes(log, slot, options)).map(|(time_s, kind)| (ticks(time_s), kind));
+        let name = slot.map(|slot| format!("Ormia slot {}", slot + 1));
+        let tempo = MetaMessage::Tempo((beat_us as u32).into());
+        let first = name.as_ref().map_or(tempo, |name| MetaMessage::TrackName(name.as_bytes()));
+        let changes = slot
+            .into_iter()
+            .flat_map(|slot| changes(log, slot, options))
+            .map(|(time_s, kind)| -> (u64, TrackEventKind) { (ticks(time_s), kind) });
         let last = (ticks(log.end_s()), TrackEventKind::Meta(MetaMessage::EndOfTrack));
         write_track(with_deltas([(0, TrackEventKind::Meta(first))].into_iter().chain(changes).chain([last])), out)?;
     }
