@@ -22,7 +22,7 @@ use crate::shared::Shared;
 const SLACK_S: usize = 1;
 /// Changes of settings that can wait in the ring. Past that, a change applies a little later.
 const SEGMENTS: usize = 256;
-/// More than the worker is left before a host counts as rendering, when the audio thread may wait for it.
+/// Enough for all the audio that a host can hand over before it counts as rendering, when waiting is allowed.
 const TASKS: usize = 256;
 
 pub struct Feed {

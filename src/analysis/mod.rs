@@ -1,4 +1,4 @@
-//! The analysis, off the audio thread: rings carry audio and settings in, and control data out.
+//! The analysis, which a worker runs in playback: rings carry audio and settings in, and control data out.
 //!
 //! `feed` writes them, `inbox` reads them, `engine` runs the pipeline, and `outbox` sends its steps on.
 

@@ -6,7 +6,7 @@ use ringbuf::{HeapProd, traits::*};
 use super::{Segment, Task, Update};
 use crate::routes::{CLOCK_STRIDE, PassStep};
 
-/// The most that one step leaves to the worker: a message, and the tail and the end of a pass.
+/// The most that one step leaves to the worker: a message, itself, and the tail and the end of a pass.
 const TASKS_PER_STEP: usize = 3 + (MAX_LOOKAHEAD_MS * ESTIMATES_PER_SECOND / 1000) as usize;
 
 pub struct Outbox {

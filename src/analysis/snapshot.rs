@@ -10,7 +10,7 @@ const PEAK_KEEP: f32 = 0.97;
 
 #[derive(Clone, Default)]
 pub struct Snapshot {
-    /// Counts every estimate since activation, across seeks.
+    /// Counts the snapshots since activation, across seeks.
     pub serial: u64,
     pub estimate: Estimate,
     pub controls: Controls,

@@ -18,7 +18,7 @@ pub const SAMPLE_RATES_HZ: RangeInclusive<u32> = 16_000..=192_000;
 
 /// Sound that has passed this power, +40 dBFS, and fallen this far again was a fault upstream. It is forgotten, since
 /// everything after it would seem faint for a minute.
-const BLOW_UP: (f32, f32) = (1e4, 1e-6);
+const OVERLOAD: (f32, f32) = (1e4, 1e-6);
 
 /// Turns streaming audio into an [`Estimate`] every 10 ms.
 ///
@@ -30,7 +30,7 @@ pub struct Analyzer {
     settings: Settings,
     converter: FormatConverter,
     /// The analysis turns with the scene, so it runs in the microphone's coordinates and only its results are turned.
-    rotation: Quat,
+    to_scene: Quat,
     /// Up to one hop of converted audio.
     clean: Vec<Frame>,
     clean_spots: Vec<SpotFrame>,
@@ -59,7 +59,7 @@ impl Analyzer {
             models,
             settings,
             converter: FormatConverter::new(sample_rate_hz, settings.format, settings.capsule_radius_mm),
-            rotation: Quat::IDENTITY,
+            to_scene: Quat::IDENTITY,
             clean: vec![Frame::default(); longest_hop],
             clean_spots: vec![SpotFrame::default(); longest_hop],
             stft: Box::new(Stft::new(sample_rate_hz)),
@@ -94,10 +94,10 @@ impl Analyzer {
             self.phase.reset();
         }
         self.front_end.set_band(settings.low_hz, settings.high_hz);
-        self.rotation = settings.orientation.rotation();
+        self.to_scene = settings.orientation.rotation();
     }
 
-    /// Forgets everything association, as after a seek. Positions and track numbers start again from 0.
+    /// Forgets everything heard, as after a seek. Positions and track numbers start again from 0.
     pub fn reset(&mut self) {
         self.converter =
             FormatConverter::new(self.sample_rate_hz, self.settings.format, self.settings.capsule_radius_mm);
@@ -165,7 +165,7 @@ impl Analyzer {
         }
         let power = self.front_end.votes().map_or(0.0, |votes| votes.power.sum());
         self.highest_power = self.highest_power.max(power);
-        if self.highest_power > BLOW_UP.0 && power < self.highest_power * BLOW_UP.1 {
+        if self.highest_power > OVERLOAD.0 && power < self.highest_power * OVERLOAD.1 {
             self.highest_power = 0.0;
             self.front_end.forget();
             self.tracker.forget();
@@ -173,13 +173,13 @@ impl Analyzer {
     }
 
     fn estimate(&mut self) -> Estimate {
-        let (step, position, rotation) = (self.stft.hops() / HOPS_PER_STEP, self.stft.position(), self.rotation);
+        let (step, position, to_scene) = (self.stft.hops() / HOPS_PER_STEP, self.stft.position(), self.to_scene);
         let turned = |source: Source| Source {
-            direction: source.direction.rotated(rotation),
-            velocity: rotation * source.velocity,
+            direction: source.direction.rotated(to_scene),
+            velocity: to_scene * source.velocity,
             ..source
         };
-        let mut sources = self.tracker.step(&self.models.full.track, &self.settings, rotation.inverse() * Vec3::Z);
+        let mut sources = self.tracker.step(&self.models.full.track, &self.settings, to_scene.inverse() * Vec3::Z);
         let mut estimate = match self.settings.model {
             Model::Full => Estimate::new(step, position, sources.map(turned)),
             // The tracker serves as the gate, so both models fall silent together.
@@ -191,7 +191,7 @@ impl Analyzer {
                 Estimate::new(step, position, source.map(turned))
             }
         };
-        let turned = |spot: Spot| Spot { placement: spot.placement.map(|found| found.rotated(rotation)), ..spot };
+        let turned = |spot: Spot| Spot { placement: spot.placement.map(|found| found.rotated(to_scene)), ..spot };
         estimate.spots = self.spots.step(self.settings.response).map(turned);
         estimate
     }
@@ -200,7 +200,7 @@ impl Analyzer {
     pub fn votes(&self) -> impl Iterator<Item = (Vec3, f32)> {
         let votes = self.front_end.votes().into_iter();
         votes.flat_map(|votes| {
-            (0..BANDS).map(|band| (self.rotation * votes.direction.get(band), votes.network_weight[band]))
+            (0..BANDS).map(|band| (self.to_scene * votes.direction.get(band), votes.network_weight[band]))
         })
     }
 
@@ -212,6 +212,6 @@ impl Analyzer {
     /// The `phase` model's direction and confidence for everything heard so far, if that is the model in use.
     pub fn whole_input_direction(&mut self) -> Option<(Direction, f32)> {
         let whole = (self.settings.model == Model::Phase).then(|| self.phase.whole(&self.models.phase))?;
-        whole.map(|(direction, confidence)| (direction.rotated(self.rotation), confidence))
+        whole.map(|(direction, confidence)| (direction.rotated(self.to_scene), confidence))
     }
 }

@@ -21,6 +21,7 @@ pub struct Step {
     /// What sounds at the end of the audio so far.
     pub latest: Estimate,
     /// What sounded one look-ahead earlier. Its `step` is that moment's, or 0 if that was before the start.
+    /// Its spots are those of `latest`.
     pub estimate: Estimate,
     /// The slots at that moment.
     pub controls: Controls,

@@ -55,7 +55,7 @@ impl<const N: usize> WindExposure<N> {
         self.0 = (self.0 * 0.98).max(wind_power + 1e-18);
     }
 
-    /// Falls from 1 where a sound is so far under the wind from its direction that it is that wind's edge.
+    /// Falls from 1 where a sound is so far under the wind from its direction that it is likely part of that wind.
     #[inline(always)]
     pub fn confidence_factor(&self, sound_power: Lanes<N>) -> Lanes<N> {
         (sound_power / (self.0 * 0.03)).min(1.0)

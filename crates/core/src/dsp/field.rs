@@ -1,7 +1,7 @@
 //! A first-order sound field in the frequency domain: the pressure W, then the particle velocity X, Y and Z.
 
 use super::{
-    simd::{Complex, Lanes, in_turn},
+    simd::{Complex, Lanes},
     stft::Bins,
 };
 
@@ -34,7 +34,7 @@ pub fn whiten<const N: usize, const CHANNELS: usize>(
     weight: impl Into<Lanes<N>>,
 ) -> [Complex<N>; CHANNELS] {
     let gain = weight.into() / power.sqrt();
-    for spectrum in in_turn(&mut spectra) {
+    for spectrum in &mut spectra {
         *spectrum = *spectrum * gain;
     }
     spectra

@@ -1,7 +1,7 @@
 //! Notices when the signal does not fit the format that was set.
 //!
 //! In any sound field X, Y and Z together carry about as much power as W, so a wrong format shows as an imbalance:
-//! 3 dB for FuMa and 4.8 dB for N3D. Only cells where one wave dominates count, so that hiss and wind do not.
+//! 3 dB for FuMa and 4.8 dB for N3D. Only tiles where one wave dominates count, so that hiss and wind do not.
 
 use glam::{Mat4, Vec4};
 
@@ -16,12 +16,12 @@ use crate::{
 /// From 375 Hz to 2.3 kHz: above the proximity effect, and below the errors of capsule spacing.
 const FIRST_BIN: usize = 6;
 const BINS: usize = 32;
-/// Hops that are looked at, and how many of those make a cell.
+/// Hops that are looked at, and how many of those make a tile.
 const STRIDE: u64 = 4;
-const CELL_HOPS: u32 = 6;
-/// A cell counts when its squared covariance reaches this share of one plane wave's.
+const TILE_HOPS: u32 = 6;
+/// A tile counts when its squared covariance reaches this share of one plane wave's.
 const PURITY: f32 = 0.6;
-/// The weight of cells that a verdict needs: about a second of speech. Older cells fade beyond `MEMORY`.
+/// The weight of tiles that a verdict needs: about a second of speech. Older tiles fade beyond `MEMORY`.
 const MIN_WEIGHT: f32 = 100.0;
 const MEMORY: f32 = 4_000.0;
 /// The set format is doubted beyond the first imbalance, and another fits within the second.
@@ -29,7 +29,7 @@ const DOUBT_DB: f32 = 2.4;
 const FIT_DB: f32 = 1.5;
 /// Purity favours the channels that the set format overstates, which stretches its imbalance by about this share.
 const PURITY_BIAS: f32 = 0.11;
-/// A-format has at least this share of its cells in phase, and B-format only when dry and front, left and up.
+/// A-format has at least this share of its tiles in phase, and B-format only when dry and front, left and up.
 const CAPSULE_SHARE: f32 = 0.8;
 /// Z counts as empty below this share of X and Y's power.
 const EMPTY_SHARE: f32 = 1e-5;
@@ -49,15 +49,15 @@ pub struct Notices {
 pub struct FormatCheck {
     /// The format that the spectra were converted from.
     set: Format,
-    /// The upper triangle of each bin's covariance in the cell so far, row by row.
-    cell: [Lanes<BINS>; 10],
-    cell_hops: u32,
-    /// The cell's power at 62 Hz.
+    /// The upper triangle of each bin's covariance in the tile so far, row by row.
+    tile: [Lanes<BINS>; 10],
+    tile_hops: u32,
+    /// The tile's power at 62 Hz.
     rumble: f32,
-    /// The sum of the counted cells, each scaled to a trace of 1.
+    /// The sum of the counted tiles, each scaled to a trace of 1.
     covariance: Mat4,
     weight: f32,
-    /// The part of `weight` from cells whose raw channels agree in sign, as capsules always do.
+    /// The part of `weight` from tiles whose raw channels agree in sign, as capsules always do.
     in_phase: f32,
 }
 
@@ -67,8 +67,8 @@ impl FormatCheck {
     pub fn new(set: Format) -> Self {
         Self {
             set,
-            cell: Default::default(),
-            cell_hops: 0,
+            tile: Default::default(),
+            tile_hops: 0,
             rumble: 0.0,
             covariance: Mat4::ZERO,
             weight: 0.0,
@@ -89,24 +89,24 @@ impl FormatCheck {
         vectorized(
             #[inline(always)]
             || {
-                for (sum, (a, b)) in self.cell.iter_mut().zip(PAIRS) {
+                for (sum, (a, b)) in self.tile.iter_mut().zip(PAIRS) {
                     *sum += channels[a].load::<BINS>(FIRST_BIN).in_phase(channels[b].load(FIRST_BIN));
                 }
                 self.rumble += channels.iter().map(|bins| bins.re[1].powi(2) + bins.im[1].powi(2)).sum::<f32>();
-                self.cell_hops += 1;
-                if self.cell_hops == CELL_HOPS {
-                    self.count_cell();
+                self.tile_hops += 1;
+                if self.tile_hops == TILE_HOPS {
+                    self.count_tile();
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn count_cell(&mut self) {
-        let (cell, _) = (std::mem::take(&mut self.cell), std::mem::take(&mut self.cell_hops));
-        let trace = cell[0] + cell[4] + cell[7] + cell[9];
+    fn count_tile(&mut self) {
+        let (tile, _) = (std::mem::take(&mut self.tile), std::mem::take(&mut self.tile_hops));
+        let trace = tile[0] + tile[4] + tile[7] + tile[9];
         let (per_trace, mut purity) = (1.0 / (trace + 1e-12), Lanes::ZERO);
-        for (sum, (a, b)) in cell.iter().zip(PAIRS) {
+        for (sum, (a, b)) in tile.iter().zip(PAIRS) {
             let share = (*sum * per_trace).map(f32::abs).max(1e-6);
             purity += share * share * if a == b { 1.0 } else { 2.0 };
         }
@@ -117,14 +117,14 @@ impl FormatCheck {
         let keep = 1.0 - counts.sum() / MEMORY;
         self.weight = self.weight * keep + counts.sum();
         self.covariance *= keep;
-        for (sum, (a, b)) in cell.iter().zip(PAIRS) {
+        for (sum, (a, b)) in tile.iter().zip(PAIRS) {
             self.covariance.col_mut(a)[b] += (*sum * per_trace * counts).sum();
             self.covariance.col_mut(b)[a] = self.covariance.col(a)[b];
         }
         let (raw, mut least) = (self.correction(Format::AmbiX).transpose(), Lanes::ZERO);
         for (first, second) in PAIRS.into_iter().filter(|(first, second)| first != second) {
             let (first, second, mut product) = (raw.col(first), raw.col(second), Lanes::ZERO);
-            for (sum, (a, b)) in cell.iter().zip(PAIRS) {
+            for (sum, (a, b)) in tile.iter().zip(PAIRS) {
                 product += *sum * (first[a] * second[b] + if a == b { 0.0 } else { first[b] * second[a] });
             }
             least = least.min(product * per_trace);

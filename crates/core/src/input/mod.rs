@@ -1,4 +1,4 @@
-//! What arrives from a microphone or a file: its format, its orientation, and whether the two look right.
+//! What arrives from a microphone or a file: its format, whether that looks right, and its orientation.
 
 mod check;
 mod format;

@@ -88,7 +88,7 @@ impl Tracker {
                     (total_claim, best_claim) = (total_claim + claim * prior[lane], best_claim.max(claim));
                 }
                 if let Some((lane, weight)) = self.start_candidate(votes, best_claim) {
-                    // The candidate that it replaces is the weakest, so its claims may stay in the total_claim.
+                    // The candidate that it replaces is the weakest, so its claims may stay in the total.
                     (prior[lane], self.confidence[lane]) = (weight.sqrt() * 0.1, 0.1);
                     total_claim += closeness(votes.direction.along(self.filters.directions.get(lane))) * prior[lane];
                 }

@@ -30,15 +30,17 @@ pub struct SaveOptions {
 impl Automation {
     /// The files that saving to `path` writes, each with its slot and quantity if it holds only one.
     pub fn files(self, path: &Path, slots: impl Iterator<Item = usize>) -> Vec<(PathBuf, Option<(usize, Quantity)>)> {
-        if self == Self::Midi {
-            return vec![(path.to_owned(), None)];
-        }
         let file = |slot: usize, quantity: Quantity| {
             let mut name = path.file_stem().unwrap_or_default().to_owned();
             name.push(format!("-slot{}-{}.{}", slot + 1, quantity.name(), FileKind::Automation(self).extension()));
             (path.with_file_name(name), Some((slot, quantity)))
         };
-        slots.flat_map(|slot| Quantity::ALL.map(|quantity| file(slot, quantity))).collect()
+        match self {
+            Self::Midi => vec![(path.to_owned(), None)],
+            Self::ReaperItem | Self::Envelope => {
+                slots.flat_map(|slot| Quantity::ALL.map(|quantity| file(slot, quantity))).collect()
+            }
+        }
     }
 
     /// Writes every file before it replaces any, and returns their paths.
@@ -46,17 +48,11 @@ impl Automation {
         let files = self.files(path, log.slots());
         let write = |(path, content): &(PathBuf, Option<(usize, Quantity)>)| -> Result<PendingFile> {
             let mut file = PendingFile::create(path)?;
-            match *content {
-                None => midi_file::write(log, options, &mut file)?,
-                Some((slot, quantity)) => {
-                    let points = envelope::thin(log, slot, quantity);
-                    match self {
-                        Self::ReaperItem => {
-                            envelope::write_reaper_item(points, log.end_s(), options.tempo_bpm, &mut file)?
-                        }
-                        _ => envelope::write_seconds(points, &mut file)?,
-                    }
-                }
+            let points = || content.iter().flat_map(|&(slot, quantity)| envelope::thin(log, slot, quantity));
+            match self {
+                Self::Midi => midi_file::write(log, options, &mut file)?,
+                Self::ReaperItem => envelope::write_reaper_item(points(), log.end_s(), options.tempo_bpm, &mut file)?,
+                Self::Envelope => envelope::write_seconds(points(), &mut file)?,
             }
             std::io::Write::flush(&mut file)?;
             Ok(file)

@@ -250,7 +250,7 @@ fn rise(octaves: Bands) -> Bands {
     octaves.clamp(-10.0, 10.0) * 0.3
 }
 
-/// Spreads out values near zero, which is where a clean plane wave differs from a lucky mixture.
+/// Spreads out values near zero, which is where a clean plane wave differs from a mixture that is coherent by chance.
 #[inline(always)]
 fn smallness(value: Bands) -> Bands {
     (value.max(0.0) + 1e-4).log2() * 0.35 + 1.0

@@ -35,7 +35,7 @@ struct InnovationFeatures {
     sign_products: [PerCandidate; 7],
 }
 
-/// Along one axis. A field that really turns keeps on turning, and the way that the votes lead.
+/// Along one axis. A field that really turns keeps on turning, towards where the votes are.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct RotationFeatures {
