@@ -88,7 +88,7 @@ impl Pipeline {
             step.latest = *latest;
             (step.found_spots, step.held_spots) = hold.apply(&mut step.latest.spots, &settings.spots, rotation);
             lookahead.push(&step.latest);
-            step.estimate = lookahead.look_back(Lookahead::steps(settings.lookahead_ms));
+            step.estimate = lookahead.look_back(Lookahead::steps(settings.lookahead_ms), settings.analysis.sources);
             step.controls = mapper.next(&step.estimate, &settings.mapping);
             on_step(step);
         });
@@ -98,7 +98,7 @@ impl Pipeline {
     pub fn tail(&self) -> impl Iterator<Item = Step> {
         let mut mapper = self.mapper.clone();
         (0..self.last.latest.step - self.last.estimate.step).rev().map(move |age| {
-            let estimate = self.lookahead.look_back(age);
+            let estimate = self.lookahead.look_back(age, self.settings.analysis.sources);
             let controls = mapper.next(&estimate, &self.settings.mapping);
             Step { estimate, controls, found_spots: Placements::default(), ..self.last }
         })

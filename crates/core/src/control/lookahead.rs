@@ -25,8 +25,9 @@ impl Lookahead {
 
     /// The sources as they were `steps` before the latest estimate, with that earlier step, or 0 before the start.
     ///
-    /// Sources that were about to start are included, so that a panner is in place for them.
-    pub fn look_back(&self, steps: u64) -> Estimate {
+    /// Sources that were about to start are included, so that a panner is in place for them. Those that
+    /// have ended since are kept as far as `max_sources` allows.
+    pub fn look_back(&self, steps: u64, max_sources: usize) -> Estimate {
         let latest = self.recent[self.latest];
         let mut known = latest;
         let at_age = |age: u64| &self.recent[(self.latest + KEPT - age as usize) % KEPT];
@@ -48,7 +49,7 @@ impl Lookahead {
                 |source: &&Source| at_age(steps).sources().iter().any(|other| other.track == source.track);
             let ended = at_age(age).sources().iter().filter(is_new).filter(sounded_then);
             let sources = known.sources().iter().copied().chain(ended.map(|source| wound_back(source, steps - age)));
-            known = Estimate::new(latest.step, latest.position, sources);
+            known = Estimate::new(latest.step, latest.position, sources.take(max_sources));
         }
         (known.step, known.spots) = (latest.step.saturating_sub(steps), latest.spots);
         known
@@ -69,8 +70,9 @@ mod tests {
         for step in 1..=50 {
             lookahead.push(&Estimate::new(step, step * 480, [if step < 45 { ended } else { moving }]));
         }
-        assert_eq!(lookahead.look_back(0).sources(), [moving]);
-        let then = lookahead.look_back(10);
+        assert_eq!(lookahead.look_back(0, 2).sources(), [moving]);
+        assert_eq!(lookahead.look_back(10, 1).sources().len(), 1);
+        let then = lookahead.look_back(10, 2);
         assert!((then.sources()[0].direction.azimuth_deg() + 3.0).abs() < 0.01);
         assert_eq!(then.sources()[1..], [ended]);
     }
