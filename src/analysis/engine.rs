@@ -16,7 +16,10 @@ use crate::{params::SpotLink, shared::Shared};
 pub struct Engine {
     shared: Arc<Shared>,
     inbox: Inbox,
+    sample_rate_hz: f64,
     segment: Segment,
+    /// The first sample that the pipeline has heard.
+    epoch_start: u64,
     pipeline: Pipeline,
     outbox: Outbox,
     snapshots: SnapshotWriter,
@@ -26,13 +29,15 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(shared: Arc<Shared>, pipeline: Pipeline, inbox: Inbox, outbox: Outbox) -> Self {
+    pub fn new(shared: Arc<Shared>, sample_rate_hz: u32, pipeline: Pipeline, inbox: Inbox, outbox: Outbox) -> Self {
         Self {
             snapshots: SnapshotWriter::new(&shared),
             saved_spots: shared.params.learnt.link(),
             shared,
             inbox,
+            sample_rate_hz: sample_rate_hz.into(),
             segment: Segment::default(),
+            epoch_start: 0,
             pipeline,
             outbox,
             #[cfg(test)]
@@ -47,7 +52,8 @@ impl Engine {
         if catch_unwind(AssertUnwindSafe(|| while self.outbox.has_room() && self.advance() {})).is_err() {
             self.shared.faults.fetch_add(1, Relaxed);
             self.outbox.end_pass(iter::empty());
-            self.start_afresh(None);
+            let heard_s = (self.inbox.position() - self.epoch_start) as f64 / self.sample_rate_hz;
+            self.start_afresh(self.segment.timeline_s.map(|from_s| from_s + heard_s));
         }
         self.inbox.position() > start
     }
@@ -68,7 +74,7 @@ impl Engine {
     fn start_afresh(&mut self, timeline_s: Option<f64>) {
         self.pipeline.reset();
         self.snapshots.clear();
-        self.segment.timeline_s = timeline_s;
+        (self.segment.timeline_s, self.epoch_start) = (timeline_s, self.inbox.position());
     }
 
     /// Takes one segment or one piece of audio, and tells whether there was any.

@@ -32,6 +32,8 @@ pub struct Feed {
     updates: HeapCons<Update>,
     /// Samples written since activation.
     written: u64,
+    /// Samples since the last restart.
+    epoch_samples: usize,
     wanted: Segment,
     sent: Option<Segment>,
     sample_rate_hz: f64,
@@ -63,7 +65,7 @@ impl Feed {
             touched_ring(2 * capacity * ESTIMATES_PER_SECOND as usize / sample_rate_hz as usize);
         let (tasks_in, tasks) = touched_ring(TASKS);
         let inbox = Inbox::new(audio_out, spots_out, segments_out);
-        let engine = Engine::new(shared.clone(), pipeline, inbox, Outbox::new(updates_in, tasks_in));
+        let engine = Engine::new(shared.clone(), sample_rate_hz, pipeline, inbox, Outbox::new(updates_in, tasks_in));
         let handover = Arc::new(Handover {
             engine: TryLock::new(engine),
             worker_may_analyse: true.into(),
@@ -77,6 +79,7 @@ impl Feed {
             segments,
             updates,
             written: 0,
+            epoch_samples: 0,
             wanted: Segment::default(),
             sent: None,
             sample_rate_hz: sample_rate_hz.into(),
@@ -88,15 +91,17 @@ impl Feed {
     /// From the next sample on, the analysis starts afresh. Results from before are dropped.
     pub fn restart(&mut self, timeline_s: Option<f64>) {
         (self.wanted.epoch, self.wanted.timeline_s) = (self.wanted.epoch.wrapping_add(1), timeline_s);
+        self.epoch_samples = 0;
     }
 
     /// Copies a block to the ring, and returns the position of its first sample. That sample is due at `due_s`
     /// for the routes that go by the clock.
     pub fn write(&mut self, bus: &[&mut [f32]], spots: &[&[f32]], config: &Config, due_s: f64) -> u64 {
         let (start, [w, y, z, x, ..]) = (self.written, bus) else { return self.written };
+        self.epoch_samples += w.len();
         if self.audio.vacant_len().min(self.spots.vacant_len()) < w.len() {
             // Waiting would break the audio. A gap makes the tracks stale, so they start again after it.
-            self.restart(None);
+            self.restart(self.wanted.timeline_s.map(|from_s| from_s + self.epoch_samples as f64 / self.sample_rate_hz));
             return start;
         }
         self.handover.origin_us.store((1e6 * (due_s - start as f64 / self.sample_rate_hz)) as i64, Relaxed);
@@ -161,11 +166,13 @@ mod tests {
     use ormia_core::Direction;
 
     use super::*;
+    use crate::{analysis::Situation, routes::RecorderState};
 
     fn write_tone(feed: &mut Feed, shared: &Shared, samples: usize) {
         let gains = Direction::LEFT.encode(0.1);
         let mut bus = gains.map(|gain| (0..samples).map(|n| gain * (0.2 * n as f32).sin()).collect::<Vec<_>>());
-        feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[], &Config::read(shared, Default::default()), 0.0);
+        let config = Config::read(shared, Situation { is_playing: true, ..Situation::default() });
+        feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[], &config, 0.0);
     }
 
     fn take_engine(handover: &Handover) -> try_lock::Locked<'_, Engine> {
@@ -186,6 +193,27 @@ mod tests {
         feed.analyse();
         assert_eq!(shared.faults.load(Relaxed), 1);
         assert!(last_direction(&mut feed).unwrap().angle_deg(Direction::LEFT) < 0.5);
+    }
+
+    #[test]
+    fn a_pass_after_a_panic_or_a_gap_lies_right_on_the_timeline() {
+        for has_gap in [false, true] {
+            let shared = Arc::new(Shared::default());
+            let mut feed = Feed::start(&shared, 48_000, 24_000, || {}).unwrap();
+            feed.restart(Some(60.0));
+            let handover = feed.handover.clone();
+            let mut stall = take_engine(&handover);
+            stall.sabotaged = !has_gap;
+            let seconds = if has_gap { 3 } else { 1 };
+            (0..2 * seconds).for_each(|_| write_tone(&mut feed, &shared, 24_000));
+            drop(stall);
+            feed.analyse();
+            shared.recorder.arm(true);
+            write_tone(&mut feed, &shared, 24_000);
+            drop(feed);
+            let RecorderState::Holding { to_s, .. } = shared.recorder.state() else { panic!("no pass") };
+            assert!((to_s - f64::from(seconds) - 60.5).abs() < 0.011, "{to_s}");
+        }
     }
 
     #[test]
