@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use ormia_core::{
-    Format, Pipeline, PipelineSettings, Settings, SpotInput, SpotSettings, Step, Summary, control::Mapping,
+    Format, Pipeline, PipelineSettings, Settings, SpotInput, SpotSettings, Step, Summary,
+    control::{Follow, Mapping},
 };
 use ormia_io::{
     ControlLog, Row, RowGrid,
@@ -115,13 +116,13 @@ impl<'a> Locator<'a> {
     /// As [`Self::rows`], without keeping them.
     pub fn stream_rows(self, interval_s: f64, mut on_row: impl FnMut(Row) -> Result<()>) -> Result<Report> {
         let grid = RowGrid { start_s: self.start_s, interval_s };
-        self.run(|step| grid.rows(&step.estimate).try_for_each(&mut on_row))
+        self.without_slots().run(|step| grid.rows(&step.estimate).try_for_each(&mut on_row))
     }
 
     /// A row for the source that sounds longest, or for each spot.
     pub fn summary(self) -> Result<(Vec<Row>, Report)> {
         let mut summary = Summary::default();
-        let report = self.run(|step| {
+        let report = self.without_slots().run(|step| {
             summary.add(&step.estimate);
             Ok(())
         })?;
@@ -137,6 +138,13 @@ impl<'a> Locator<'a> {
             Ok(())
         })?;
         Ok((log, report))
+    }
+
+    /// Rows need none, and they cost time.
+    fn without_slots(mut self) -> Self {
+        self.settings.mapping.follow.fill(Follow::Off);
+        self.pipeline.set_settings(self.settings);
+        self
     }
 
     /// Hands over a step for each 10 ms of the recording, from its first to its last.

@@ -10,7 +10,7 @@ use super::{
     cross_spectra::{EnergyIntensity, FIRST_BIN},
 };
 use crate::dsp::{
-    field::{self, energy_and_intensity, whiten},
+    field::{self, Whitening, energy_and_intensity},
     matrix::multiply,
     simd::{Complex, Lanes, Vectors, in_turn},
     stft::{BIN_HZ, Bins, LEAKAGE},
@@ -68,7 +68,11 @@ impl Envelopes {
         let novelty = (1.0 - self.recent * 0.5 / energy).max(0.05);
         self.recent += (energy - self.recent) * 0.15;
         // Whitening sharpens each pulse.
-        let white = whiten(channels, energy + energy.largest() * LEAKAGE, novelty * self.in_range);
+        let whitening = Whitening::new(energy + energy.largest() * LEAKAGE, novelty * self.in_range);
+        let mut white = channels;
+        for channel in in_turn(&mut white) {
+            *channel = whitening.apply(*channel);
+        }
         for (block, start) in in_turn(STARTS).enumerate() {
             let (mut rows, mut moments) = ([[0.0; 2 * WIDTH]; 4], [Lanes::ZERO; 4]);
             for (row, channel) in rows.iter_mut().zip(&white) {

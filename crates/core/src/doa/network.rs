@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     dsp::simd::{Lanes, Vectors},
-    nn::{Dense, rows},
+    nn::{Dense, debug_assert_finite, rows},
 };
 
 pub const FIRST: usize = 48;
@@ -38,7 +38,9 @@ impl DoaNetwork {
     #[inline(always)]
     pub fn run(&self, features: &BandFeatures, activations: &mut DoaActivations) {
         let (first, context) = activations.first.split_at_mut(FIRST);
-        self.layers[0].relu(rows(&features.invariants), first);
+        let inputs = rows(&features.invariants);
+        debug_assert_finite(inputs);
+        self.layers[0].relu(inputs, first);
         for unit in 0..CONTEXT {
             // The small constant keeps an idle unit's mean from turning denormal.
             context[unit] = context[unit] * (1.0 - CONTEXT_RATE) + first[unit] * CONTEXT_RATE + 1e-12;

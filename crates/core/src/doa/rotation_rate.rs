@@ -5,7 +5,7 @@
 
 use super::cross_spectra::{FIRST_BIN, SINGLE_BINS};
 use crate::dsp::{
-    field::{self, whiten},
+    field::{self, Whitening},
     simd::{Complex, Lanes, Vectors, in_turn},
     stft::{Bins, HOPS_PER_SECOND},
 };
@@ -53,7 +53,7 @@ impl RotationEstimator {
 #[inline(always)]
 fn pattern(channels: &[Bins; 4]) -> Pattern {
     let field = field::load::<SINGLE_BINS>(channels, FIRST_BIN);
-    let [w, x, y, z] = whiten(field, field::energy(field) + 1e-13, 1.0);
+    let [w, x, y, z] = Whitening::new(field::energy(field) + 1e-13, 1.0).apply_to_field(field);
     // The offset keeps an empty channel's products from turning denormal.
     let offset = Complex { re: 1e-6.into(), im: 1e-6.into() };
     let (w, x, y, z) = (w + offset, x + offset, y + offset, z + offset);

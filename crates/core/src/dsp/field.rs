@@ -26,16 +26,29 @@ pub fn energy_and_intensity<const N: usize>(field: Field<N>) -> [Lanes<N>; 4] {
     [energy(field), w.in_phase(x), w.in_phase(y), w.in_phase(z)]
 }
 
-/// Divides each bin by the root of its `power`, so that `weight` alone says how much it counts.
-#[inline(always)]
-pub fn whiten<const N: usize, const CHANNELS: usize>(
-    mut spectra: [Complex<N>; CHANNELS],
-    power: Lanes<N>,
-    weight: impl Into<Lanes<N>>,
-) -> [Complex<N>; CHANNELS] {
-    let gain = weight.into() / power.sqrt();
-    for spectrum in &mut spectra {
-        *spectrum = *spectrum * gain;
+/// Divides each bin by the root of its power, so that a weight alone says how much it counts.
+#[derive(Clone, Copy)]
+pub struct Whitening<const N: usize>(Lanes<N>);
+
+impl<const N: usize> Whitening<N> {
+    #[inline(always)]
+    pub fn new(power: Lanes<N>, weight: impl Into<Lanes<N>>) -> Self {
+        Self(weight.into() / power.sqrt())
     }
-    spectra
+
+    /// This one, followed by a division by the root of `power`.
+    #[inline(always)]
+    pub fn and_by(self, power: Lanes<N>) -> Self {
+        Self::new(power, self.0)
+    }
+
+    #[inline(always)]
+    pub fn apply(self, spectrum: Complex<N>) -> Complex<N> {
+        spectrum * self.0
+    }
+
+    #[inline(always)]
+    pub fn apply_to_field(self, [w, x, y, z]: Field<N>) -> Field<N> {
+        [self.apply(w), self.apply(x), self.apply(y), self.apply(z)]
+    }
 }

@@ -16,6 +16,8 @@ pub const END_BIN: usize = 179;
 pub const LEAKAGE: f32 = 1e-8;
 /// A window that stays under −100 dBFS is not analysed.
 const SILENCE: f32 = 1e-5;
+/// Audio is moved back once it fills this many windows.
+const KEPT_WINDOWS: usize = 4;
 
 /// One channel's complex spectrum, indexed by bin.
 #[derive(Clone, Copy)]
@@ -61,7 +63,7 @@ impl<const CHANNELS: usize> Stft<CHANNELS> {
         Self {
             sample_rate_hz: sample_rate_hz.into(),
             window: (0..size).map(|n| Complex32::new(hann(n), hann(n))).collect(),
-            pairs: vec![vec![Complex32::ZERO; 2 * size]; CHANNELS / 2],
+            pairs: vec![vec![Complex32::ZERO; KEPT_WINDOWS * size]; CHANNELS / 2],
             filled: size,
             windowed: vec![Complex32::ZERO; size],
             scratch: vec![Complex32::ZERO; fft.get_inplace_scratch_len()],
@@ -108,7 +110,7 @@ impl<const CHANNELS: usize> Stft<CHANNELS> {
     pub fn push(&mut self, audio: &[[f32; CHANNELS]]) -> bool {
         let ends_hop = audio.len() == self.samples_to_next_hop();
         let size = self.window.len();
-        if self.filled + audio.len() > 2 * size {
+        if self.filled + audio.len() > KEPT_WINDOWS * size {
             self.pairs.iter_mut().for_each(|pair| pair.copy_within(self.filled - size..self.filled, 0));
             self.filled = size;
         }

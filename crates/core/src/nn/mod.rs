@@ -20,7 +20,10 @@ pub fn rows<const N: usize>(features: &impl Pod) -> &[Lanes<N>]
 where
     Lanes<N>: Pod,
 {
-    let rows: &[Lanes<N>] = bytemuck::cast_slice(std::slice::from_ref(features));
-    debug_assert!(rows.iter().all(|row| row.iter().all(|value| value.is_finite())), "a feature is not finite");
-    rows
+    bytemuck::cast_slice(std::slice::from_ref(features))
+}
+
+#[inline(always)]
+pub(crate) fn debug_assert_finite<const N: usize>(inputs: &[Lanes<N>]) {
+    debug_assert!(inputs.iter().all(|row| row.iter().all(|value| value.is_finite())), "a feature is not finite");
 }

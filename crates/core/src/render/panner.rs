@@ -7,7 +7,7 @@ use super::{
     ramp::{CHUNK, Chunk, Glide, Ramp},
     spot_encoder::SpotEncoder,
 };
-use crate::{MAX_CHANNELS, Placements, SPOTS, Settings};
+use crate::{MAX_CHANNELS, Placements, SPOTS, Settings, dsp::simd::vectorized};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Output {
@@ -87,7 +87,10 @@ impl Panner {
                 encoder.write(self.position, &spot[part.clone()]);
             }
             if !self.is_thru() {
-                self.mix(bus, spots.len(), part.clone(), offset..offset + part.len());
+                vectorized(
+                    #[inline(always)]
+                    || self.mix(bus, spots.len(), part.clone(), offset..offset + part.len()),
+                );
             }
             (start, self.position) = (part.end, self.position + part.len());
         }
@@ -114,6 +117,7 @@ impl Panner {
     }
 
     /// `part` of the bus holds the samples `in_chunk`.
+    #[inline(always)]
     fn mix(&mut self, bus: &mut [&mut [f32]], spots: usize, part: Range<usize>, in_chunk: Range<usize>) {
         self.field.read(bus, part.clone());
         let mut delayed = [[0.0; CHUNK]; SPOTS];

@@ -40,8 +40,9 @@ impl Ramp {
     }
 
     /// The gain at each of these samples of the chunk.
+    #[inline(always)]
     pub fn gains(self, samples: Range<usize>) -> impl Iterator<Item = f32> {
         let [from, to] = self.0;
-        samples.map(move |n| from + (to - from) * (n + 1) as f32 / CHUNK as f32)
+        samples.map(move |n| from + (to - from) * (n as i32 + 1) as f32 / CHUNK as f32)
     }
 }

@@ -7,7 +7,7 @@ use super::{BINS, Cells, FIRST_BIN};
 use crate::{
     Direction,
     dsp::{
-        field::{self, whiten},
+        field::{self, Whitening},
         simd::Lanes,
         stft::Bins,
     },
@@ -44,8 +44,9 @@ impl MainSpectrum {
         let loudness = energy.log2();
         usual.loudness += (loudness - usual.loudness) / usual.hops;
         let level = (loudness - usual.loudness).exp2();
-        let [pressure] = whiten([field[0]], level + QUIET, 1.0 / energy.sqrt());
-        Self { channels: whiten(field, energy, 1.0), pressure, level }
+        let whitening = Whitening::new(energy, 1.0);
+        let pressure = whitening.and_by(level + QUIET).apply(field[0]);
+        Self { channels: whitening.apply_to_field(field), pressure, level }
     }
 
     /// The weights of [`Self::channels`], leaving out the sound from `direction`. A weight that depends on the spot's

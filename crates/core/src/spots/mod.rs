@@ -27,7 +27,7 @@ use self::{
 use crate::{
     ESTIMATES_PER_SECOND, Placement, SPOTS, Spot,
     dsp::{
-        field::whiten,
+        field::Whitening,
         simd::{Complex, Lanes, vectorized},
         stft::{Bins, Stft},
     },
@@ -152,7 +152,7 @@ impl SpotFinder {
                     if spot.has_had_signal {
                         let gate = spot.gate.open(index, &powers, &scales);
                         spot.activity[hop % RING_HOPS] = gate.sum() / BINS as f32;
-                        [spot.cells[hop % RING_HOPS]] = whiten([cells[index]], powers[index] + 1e-20, gate);
+                        spot.cells[hop % RING_HOPS] = Whitening::new(powers[index] + 1e-20, gate).apply(cells[index]);
                         spot.compare(index, hop, &self.main, &mut self.directions);
                     }
                 }

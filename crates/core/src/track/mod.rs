@@ -20,7 +20,7 @@ pub use network::TrackNetwork;
 
 use self::{
     association::Association,
-    features::TrackStatistics,
+    features::{FEATURES, TrackStatistics},
     filters::AlphaBetaFilters,
     management::{Detection, TrackManager},
     network::{CONFIDENCE, TrackActivations},
@@ -29,7 +29,6 @@ use crate::{
     Direction, Settings, Source,
     doa::{Bands, Votes, WindExposure},
     dsp::simd::{Lanes, Vectors, vectorized},
-    nn::rows,
 };
 
 pub const CANDIDATES: usize = 16;
@@ -141,16 +140,20 @@ impl Tracker {
                     let Self { association, filters, statistics, confidence, .. } = self;
                     let rotations = association.rotations(&statistics.spectra.profiles);
                     filters.resolve(&association.views, &rotations, up);
-                    let features = statistics.update(association, &rotations, filters, confidence, up);
+                    let features = &mut self.activations.inputs[..FEATURES];
+                    statistics.update(association, &rotations, filters, confidence, up, features);
                     self.wind.update(association.wind_power);
                     let logit_bias = filters::logit_bias(association.views[1].weight, settings.response);
-                    network.run(rows(&features), &mut self.activations, &logit_bias);
+                    network.run(&mut self.activations, &logit_bias);
                     filters.advance(self.activations.gains());
                     *confidence =
                         self.activations.outputs[CONFIDENCE] * self.wind.confidence_factor(statistics.power.recent());
                 },
             );
-            self.prune();
+            vectorized(
+                #[inline(always)]
+                || self.prune(),
+            );
         }
         self.association = Association::default();
         let audible = self.silent_steps <= SILENT_STEPS;
@@ -179,6 +182,7 @@ impl Tracker {
     }
 
     /// Drops the candidates that have faded, and merges those that have met.
+    #[inline(always)]
     fn prune(&mut self) {
         let strength = self.statistics.support.strength();
         for lane in 0..CANDIDATES {

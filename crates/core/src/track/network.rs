@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     dsp::simd::{Lanes, in_turn},
-    nn::Dense,
+    nn::{Dense, debug_assert_finite},
 };
 
 pub const HIDDEN: usize = 48;
@@ -36,12 +36,13 @@ pub struct TrackActivations {
 }
 
 impl TrackNetwork {
-    /// Takes `activations` on by one step. `logit_bias` is added to the logits of each axis's gains.
+    /// Takes `activations` on by one step, from the features in it. `logit_bias` is added to the
+    /// logits of each axis's gains.
     #[inline(always)]
-    pub fn run(&self, features: &[PerCandidate], activations: &mut TrackActivations, logit_bias: &Gains) {
+    pub fn run(&self, activations: &mut TrackActivations, logit_bias: &Gains) {
         let TrackActivations { inputs, hidden, gates, outputs } = activations;
         let (layer, state) = hidden.split_at_mut(HIDDEN);
-        inputs[..FEATURES].copy_from_slice(features);
+        debug_assert_finite(&inputs[..FEATURES]);
         inputs[FEATURES..].copy_from_slice(state);
         self.layers[0].relu(inputs, layer);
         self.layers[1].logistic(layer, gates);

@@ -27,6 +27,7 @@ pub struct WhitenedSignal {
     converter: StreamResampler,
     waiting: Vec<f32>,
     transforms: (Arc<dyn RealToComplex<f32>>, Arc<dyn ComplexToReal<f32>>),
+    scratch: Vec<Complex32>,
     window: [f32; WINDOW],
     knee: f32,
     /// The mean logarithm of each bin's power.
@@ -40,10 +41,12 @@ pub struct WhitenedSignal {
 impl WhitenedSignal {
     pub fn new(sample_rate_hz: u32, knee: f32) -> Result<Self> {
         let mut planner = RealFftPlanner::new();
+        let transforms = (planner.plan_fft_forward(WINDOW), planner.plan_fft_inverse(WINDOW));
         Ok(Self {
             converter: StreamResampler::new(Fft::new(sample_rate_hz as usize, RATE_HZ, 4096, 1, FixedSync::Input)?),
             waiting: Vec::new(),
-            transforms: (planner.plan_fft_forward(WINDOW), planner.plan_fft_inverse(WINDOW)),
+            scratch: vec![Complex32::ZERO; transforms.0.get_scratch_len().max(transforms.1.get_scratch_len())],
+            transforms,
             window: std::array::from_fn(|n| (PI * (n as f32 + 0.5) / WINDOW as f32).sin()),
             knee,
             usual: [0.0; BINS],
@@ -58,9 +61,9 @@ impl WhitenedSignal {
         while self.waiting.len() >= WINDOW {
             let mut windowed: [f32; WINDOW] = std::array::from_fn(|n| self.waiting[n] * self.window[n]);
             let mut bins = [Complex32::ZERO; BINS];
-            self.transforms.0.process(&mut windowed, &mut bins)?;
+            self.transforms.0.process_with_scratch(&mut windowed, &mut bins, &mut self.scratch)?;
             self.even_out(&mut bins);
-            self.transforms.1.process(&mut bins, &mut windowed)?;
+            self.transforms.1.process_with_scratch(&mut bins, &mut windowed, &mut self.scratch)?;
             for (n, overlap) in self.overlap.iter_mut().enumerate() {
                 self.samples.push((4.0 * (*overlap + windowed[n] * self.window[n])).round() as i8);
                 *overlap = windowed[HOP + n] * self.window[HOP + n];

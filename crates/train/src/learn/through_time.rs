@@ -132,7 +132,8 @@ mod tests {
         let (mut rng, mut entry, mut loss) = (rng_for(0, 0, 0), TapeEntry::default(), 0.0);
         let mut normal = |scale: f32| Lanes::from_fn(|_| scale * rng.normal());
         let mut step = |_| {
-            network.run(&[(); FEATURES].map(|()| normal(1.0)), &mut entry.activations, &logit_bias(1.0.into(), 0.5));
+            entry.activations.inputs[..FEATURES].fill_with(|| normal(1.0));
+            network.run(&mut entry.activations, &logit_bias(1.0.into(), 0.5));
             let mut next = entry.axes;
             for (index, gains) in entry.activations.gains().iter().enumerate() {
                 entry.axes[index].measured = [normal(1.0) + 0.5, normal(1.0)];

@@ -37,7 +37,7 @@ const INERTIA: f32 = 1e-6;
 /// The network's inputs, each brought to a range of about ±2.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct TrackFeatures {
+struct TrackFeatures {
     spans: [SpanFeatures; SPANS],
     distance_from_pole: PerCandidate,
     votes: VoteFeatures,
@@ -59,7 +59,7 @@ pub(super) struct TrackStatistics {
 }
 
 impl TrackStatistics {
-    /// Takes each step in turn.
+    /// Takes each step in turn, and fills the network's input `rows`.
     #[inline(always)]
     pub fn update(
         &mut self,
@@ -68,22 +68,21 @@ impl TrackStatistics {
         filters: &AlphaBetaFilters,
         confidence: &PerCandidate,
         up: Vec3,
-    ) -> TrackFeatures {
+        rows: &mut [PerCandidate],
+    ) {
+        // Written in place, since copying them costs 1% of the whole analysis.
+        let features: &mut TrackFeatures = bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(rows));
         let (directions, height) = (&filters.directions, filters.directions.along(up));
-        let (spans, standing) = self.support.update(association, directions);
-        let motion = self.motion.update(association, rotations, filters);
-        let (scene, strongest) = self.scene.update(&self.support, &self.motion, directions);
-        TrackFeatures {
-            spans,
-            distance_from_pole: log(1.02 - height * height, 0.7, 1.0),
-            votes: votes::describe(association),
-            motion,
-            rivals: rivals::describe(filters, confidence),
-            power: self.power.update(association),
-            standing,
-            scene,
-            spectra: self.spectra.update(association, strongest),
-        }
+        self.support.update_spans(association, directions, &mut features.spans);
+        features.distance_from_pole = log(1.02 - height * height, 0.7, 1.0);
+        features.votes = votes::describe(association);
+        self.motion.update(association, rotations, filters, &mut features.motion);
+        rivals::describe(filters, confidence, &mut features.rivals);
+        features.power = self.power.update(association);
+        features.standing = self.support.update_standing(association, directions);
+        let strongest;
+        (features.scene, strongest) = self.scene.update(&self.support, &self.motion, directions);
+        features.spectra = self.spectra.update(association, strongest);
     }
 
     /// Adds the votes of `from` to `into`.

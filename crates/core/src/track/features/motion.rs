@@ -60,17 +60,22 @@ impl Motion {
         association: &Association,
         rotations: &[WeightedSum; 2],
         filters: &AlphaBetaFilters,
-    ) -> MotionFeatures {
-        MotionFeatures {
-            innovations: self.update_innovations(&association.views[1], filters),
-            rotation_weights: [log(rotations[0].weight + 0.1, 0.6, -1.0), log(rotations[1].weight + 0.1, 0.6, -1.0)],
-            rotations: self.update_rotation(filters),
+        features: &mut MotionFeatures,
+    ) {
+        self.update_innovations(&association.views[1], filters, &mut features.innovations);
+        for (feature, rotation) in features.rotation_weights.iter_mut().zip(rotations) {
+            *feature = log(rotation.weight + 0.1, 0.6, -1.0);
         }
+        self.update_rotation(filters, &mut features.rotations);
     }
 
     #[inline(always)]
-    fn update_innovations(&mut self, votes: &WeightedSum, filters: &AlphaBetaFilters) -> [InnovationFeatures; 2] {
-        let mut axes = [InnovationFeatures::zeroed(); 2];
+    fn update_innovations(
+        &mut self,
+        votes: &WeightedSum,
+        filters: &AlphaBetaFilters,
+        axes: &mut [InnovationFeatures; 2],
+    ) {
         for ((features, axis), along) in axes.iter_mut().zip(&filters.axes).zip(&filters.basis) {
             let (now, short, long, speed, gap);
             (features.now, now) = size_and_sign(axis.measured[1], 0.1);
@@ -86,14 +91,12 @@ impl Motion {
             let rate = votes.weight / (votes.weight + enough) * rate;
             *mean = *mean * (0.99 - rate) + innovation * rate + Directions::splat(Vec3::splat(1e-9));
         }
-        axes
     }
 
     #[inline(always)]
-    fn update_rotation(&mut self, filters: &AlphaBetaFilters) -> [RotationFeatures; 2] {
+    fn update_rotation(&mut self, filters: &AlphaBetaFilters, axes: &mut [RotationFeatures; 2]) {
         self.rotation = self.rotation * 0.975 + Directions::splat(Vec3::splat(1e-9));
-        let mut axes = [RotationFeatures::zeroed(); 2];
-        for ((features, axis), along) in in_turn(&mut axes).zip(&filters.axes).zip(&filters.basis) {
+        for ((features, axis), along) in in_turn(axes).zip(&filters.axes).zip(&filters.basis) {
             let (all, own, mean);
             (features.all_bands, all) = size_and_sign(axis.rotation[0], 0.15);
             (features.own_bands, own) = size_and_sign(axis.rotation[1], 0.2);
@@ -102,7 +105,6 @@ impl Motion {
             features.sign_products = doubled([own * all, own * mean, own * speed, own * votes, mean * speed]);
             self.rotation = self.rotation + *along * (axis.rotation[1] * 0.025);
         }
-        axes
     }
 
     pub fn remove(&mut self, lane: usize) {
@@ -112,7 +114,7 @@ impl Motion {
 
 #[inline(always)]
 fn doubled<const N: usize>(mut values: [PerCandidate; N]) -> [PerCandidate; N] {
-    for value in in_turn(&mut values) {
+    for value in &mut values {
         *value = *value * 2.0;
     }
     values

@@ -28,15 +28,15 @@ struct RivalAxis {
 }
 
 #[inline(always)]
-pub fn describe(filters: &AlphaBetaFilters, confidence: &PerCandidate) -> RivalFeatures {
+pub fn describe(filters: &AlphaBetaFilters, confidence: &PerCandidate, features: &mut RivalFeatures) {
     let (mut nearness, mut towards) = (PerCandidate::ZERO, Directions::default());
     for lane in in_turn(0..CANDIDATES) {
         let (rival, is_other) = (filters.directions.get(lane), Lanes::from_fn(|other| f32::from(other != lane)));
         let weight = bell(filters.directions.along(rival), WIDE_REACH) * is_other * confidence[lane];
         (nearness, towards) = (nearness + weight, towards + Directions::splat(rival) * weight);
     }
-    let mut axes = [RivalAxis::zeroed(); 2];
-    for ((features, axis), along) in axes.iter_mut().zip(&filters.axes).zip(&filters.basis) {
+    features.nearness = log(nearness + 0.01, 0.5, 1.8);
+    for ((features, axis), along) in features.axes.iter_mut().zip(&filters.axes).zip(&filters.basis) {
         let (offset, side) = size_and_sign(towards.dot(along), 0.05);
         *features = RivalAxis {
             offset,
@@ -44,5 +44,4 @@ pub fn describe(filters: &AlphaBetaFilters, confidence: &PerCandidate) -> RivalF
             speed_towards: side * 2.0 * soft_sign(axis.speeds[0], 0.2),
         };
     }
-    RivalFeatures { nearness: log(nearness + 0.01, 0.5, 1.8), axes }
 }

@@ -69,16 +69,16 @@ impl Support {
     }
 
     #[inline(always)]
-    pub fn update(
+    pub fn update_spans(
         &mut self,
         association: &Association,
         directions: &Directions,
-    ) -> ([SpanFeatures; SPANS], StandingFeatures) {
+        spans: &mut [SpanFeatures; SPANS],
+    ) {
         let weight = association.views[0].weight + INERTIA;
         let others_before = self.total_weight[0] - self.resultants[0].weight;
         self.echo = self.echo * (1.0 - STEP_S / SPANS_S[3]) + weight * (others_before.max(0.0) + INERTIA);
         let sum = association.views[0].sum + *directions * INERTIA + Directions::splat(Vec3::splat(1e-12));
-        let mut spans = [SpanFeatures::zeroed(); SPANS];
         for (index, span_s) in SPANS_S.into_iter().enumerate() {
             let (resultant, total) = (&mut self.resultants[index], &mut self.total_weight[index]);
             resultant.advance(span_s, 1.0.into(), weight, &sum);
@@ -91,11 +91,11 @@ impl Support {
                 effective_steps: log(self.fits[index].steps, 0.6, -0.6 - 0.3 * index as f32),
             };
         }
-        (spans, self.update_standing(weight, directions))
     }
 
     #[inline(always)]
-    fn update_standing(&mut self, weight: PerCandidate, directions: &Directions) -> StandingFeatures {
+    pub fn update_standing(&mut self, association: &Association, directions: &Directions) -> StandingFeatures {
+        let weight = association.views[0].weight + INERTIA;
         self.peak_weight = (self.peak_weight * 0.995).max(self.resultants[0].weight);
         let is_stale = weight.zip(self.peak_weight * 0.04 + 1e-3, |now, threshold| f32::from(now < threshold));
         self.idle_s = (self.idle_s + STEP_S) * is_stale;

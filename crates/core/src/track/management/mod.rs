@@ -6,7 +6,7 @@
 use glam::Vec3;
 
 use super::{CANDIDATES, PerCandidate};
-use crate::{MAX_SOURCES, Settings};
+use crate::{MAX_SOURCES, Settings, dsp::simd::vectorized};
 
 /// A still source stays until its confidence falls to this share of what it takes to appear.
 const HOLD_SHARE: f32 = 0.3;
@@ -70,7 +70,10 @@ impl TrackManager {
         detections: &[Option<Detection>; CANDIDATES],
         settings: &Settings,
     ) -> ([Option<(usize, u32)>; MAX_SOURCES], Option<usize>) {
-        let mut chosen = self.choose(detections, settings);
+        let mut chosen = vectorized(
+            #[inline(always)]
+            || self.choose(detections, settings),
+        );
         let abandoned = self.hand_over(&mut chosen);
         for track in self.tracks.iter_mut().flatten() {
             let is_chosen = chosen.iter().flatten().any(|detection| Some(detection.lane) == track.lane);
@@ -99,6 +102,7 @@ impl TrackManager {
         (reports.map(|entry| entry.and_then(&mut report)), abandoned)
     }
 
+    #[inline(always)]
     fn choose(
         &self,
         detections: &[Option<Detection>; CANDIDATES],
