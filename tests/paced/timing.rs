@@ -178,14 +178,17 @@ fn a_direction_leaves_about_21_ms_after_an_onset_in_small_blocks() {
         let sound = &sound[sound.iter().position(|sample| sample.abs() >= 0.1 * peak).unwrap()..];
         ormia_synth::add(&mut audio, onset, &ormia_synth::panned(sound, RATE, |_| truth));
     }
+    let ports = || (planar(&audio), Vec::new());
+    let rendered = render(&[MIDI], ports());
+    let directions = rendered.directions(0);
+    let mut delays = Vec::from_iter(onsets.iter().map(|&(onset, truth)| {
+        let arrival = directions.iter().find(|(sample, found)| *sample >= onset && found.angle_deg(truth) < 10.0);
+        arrival.unwrap().0 - onset
+    }));
+    delays.sort();
     at_once(FORMATS, |format| {
-        let directions = play(format, &playbacks()[1].0, &[MIDI], (planar(&audio), Vec::new())).directions(0);
-        let mut delays = Vec::from_iter(onsets.iter().map(|&(onset, truth)| {
-            let arrival = directions.iter().find(|(sample, found)| *sample >= onset && found.angle_deg(truth) < 10.0);
-            arrival.unwrap().0 - onset
-        }));
-        delays.sort();
-        assert!(delays[4] < 22 * SECOND / 1_000, "{format:?}: {delays:?}");
+        let added = steady_delay(&play(format, &playbacks()[1].0, &[MIDI], ports()), &rendered);
+        assert!(delays[4] + added < 22 * SECOND / 1_000, "{format:?}: {delays:?} and {added}");
     });
 }
 
