@@ -125,11 +125,16 @@ def test_the_encoder_follows_a_moving_talker_in_a_bounce(tmp_path, bundle, ormia
     path = os.environ.get("ORMIA_RECORDING")
     times, heard = bounce(tmp_path, bundle, *(soundfile.read(path) if path else (panned(bursts(0, 20), walk), RATE)))
     if path:
-        # With no labels, the reference is what the command finds for the same slot.
-        subprocess.run([ormia, "locate", path, "--out", tmp_path / "pan.txt", "--lookahead", "0"], check=True)
-        lanes = [np.loadtxt(tmp_path / f"pan-slot1-{name}.txt").T for name in ("azimuth", "elevation")]
-        azimuth, elevation = (np.interp(times, *lane) - 0.5 for lane in lanes)
-        errors = angle_deg(heard, unit(360 * azimuth, 180 * elevation))
+        # With no labels, the reference is the nearest source that the command finds. Which of two equal talkers is
+        # dominant depends on where the hops fall, so the command's own slot is no reference.
+        subprocess.run([ormia, "locate", path, "--out", tmp_path / "rows.csv", "--interval", "0.05"], check=True)
+        rows = np.loadtxt(tmp_path / "rows.csv", delimiter=",", skiprows=1)
+        sounding = (rows[np.abs(rows[:, 0] - time) < 0.01] for time in times)
+        errors = [
+            angle_deg(own, unit(*found[:, 2:4].T)).min()
+            for own, found in zip(heard, sounding, strict=True)
+            if len(found)
+        ]
     else:
         errors = angle_deg(heard, walk(times))
     print(f"median {np.median(errors):.1f}°, 95th percentile {np.percentile(errors, 95):.1f}°, of {len(errors)} frames")
