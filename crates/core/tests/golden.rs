@@ -4,7 +4,7 @@
 //! feature version and train again, and keep released model files loading. When a result is meant to change, run this
 //! with `ORMIA_UPDATE_GOLDEN=1`, and commit the fixtures.
 
-use std::{env, f32::consts::TAU, fmt::Write, fs, path::Path};
+use std::{collections::BTreeMap, env, f32::consts::TAU, fmt::Write, fs, path::Path};
 
 use glam::Vec4;
 use ormia_core::{Analyzer, Direction, Estimate, Format, Frame, Settings};
@@ -12,9 +12,18 @@ use ormia_synth::{add, diffuse, in_room, noise, panned, voice};
 
 const RATE: u32 = 48_000;
 const SECOND: usize = RATE as usize;
-/// For angles in degrees, levels in decibels, delays in milliseconds and percentages. It covers the rounding of
-/// other CPUs.
-const TOLERANCE: f32 = 0.02;
+
+/// The largest and the median difference allowed in a line, in degrees, decibels, milliseconds and percent.
+///
+/// The fixtures come from AVX2, which AVX-512 matches. NEON and SSE round otherwise, and the tracker's feedback makes
+/// that a median of 0.1 and at worst 5.
+fn tolerances() -> (f32, f32) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        return (0.02, 0.02);
+    }
+    (8.0, 0.2)
+}
 
 /// Compares the lines that `describe` writes for every tenth estimate with a fixture.
 fn assert_golden(name: &str, main: &[Frame], spots: &[Frame], describe: impl Fn(&Estimate, &mut String)) {
@@ -28,13 +37,20 @@ fn assert_golden(name: &str, main: &[Frame], spots: &[Frame], describe: impl Fn(
     if env::var_os("ORMIA_UPDATE_GOLDEN").is_some() {
         fs::write(&path, &found).unwrap();
     }
-    let expected = fs::read_to_string(path).unwrap();
-    let numbers = |line: &str| Vec::from_iter(line.split(' ').map(|word| word.parse::<f32>().unwrap()));
-    for (found, expected) in found.lines().zip(expected.lines()) {
-        let is_close = numbers(found).iter().zip(numbers(expected)).all(|(a, b)| (a - b).abs() <= TOLERANCE);
-        assert!(is_close, "found {found}, expected {expected}");
+    // By step and number, since sources of nearly equal confidence may come in either order.
+    let [found, expected] = [found, fs::read_to_string(path).unwrap()].map(|text| {
+        let numbers = |line: &str| Vec::from_iter(line.split(' ').map(|word| word.parse::<f32>().unwrap()));
+        BTreeMap::from_iter(text.lines().map(numbers).map(|line| ([line[0] as u32, line[1] as u32], line)))
+    });
+    assert!(found.keys().eq(expected.keys()), "other sources were found: {:?}", found.keys());
+    let ((largest, median), mut differences) = (tolerances(), Vec::new());
+    for (found, expected) in found.values().zip(expected.values()) {
+        let difference = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap();
+        assert!(difference <= largest, "found {found:?}, expected {expected:?}");
+        differences.push(difference);
     }
-    assert_eq!(found.lines().count(), expected.lines().count());
+    differences.sort_by(f32::total_cmp);
+    assert!(differences[differences.len() / 2] <= median, "{differences:?}");
 }
 
 fn angles(direction: Direction) -> String {
