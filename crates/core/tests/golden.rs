@@ -15,10 +15,10 @@ const SECOND: usize = RATE as usize;
 
 /// The largest and the median difference allowed in a line, in degrees, decibels, milliseconds and percent.
 ///
-/// The fixtures come from AVX2, which AVX-512 matches. NEON and SSE round otherwise, and the tracker's feedback makes
-/// that a median of 0.1 and at worst 5.
+/// The fixtures come from Linux with AVX2, which AVX-512 matches. NEON, SSE and other systems' maths libraries round
+/// otherwise, and the tracker's feedback makes that a median of 0.1 and at worst 5.
 fn tolerances() -> (f32, f32) {
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
     if is_x86_feature_detected!("avx2") {
         return (0.02, 0.02);
     }
