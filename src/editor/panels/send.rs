@@ -62,11 +62,9 @@ pub fn show(form: &mut Form, Model { shared, history, .. }: Model) {
     if form.edits > 0 {
         shared.mark_changed();
     }
-    let is_unserved = |slot: &usize| {
-        history.latest.controls[*slot].is_some()
-            && OscTarget::read(&shared.params).is_ok_and(|target| !target.serves(*slot))
-    };
-    if let Some(slot) = (0..SLOTS).find(is_unserved) {
+    let unserved =
+        |target: OscTarget| (0..SLOTS).find(|&slot| history.latest.controls[slot].is_some() && !target.serves(slot));
+    if let Some(slot) = OscTarget::read(&shared.params).ok().and_then(unserved) {
         form.warning(format!(
             "These messages have no index, so slot {} is not sent until it has a port of its own.",
             slot + 1
