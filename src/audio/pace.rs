@@ -171,6 +171,18 @@ mod tests {
     }
 
     #[test]
+    fn bursts_with_no_lead_and_a_lead_with_no_bursts_are_playback() {
+        let bursts = timings(Announced::Nothing, 10_000, |ms| 90.0 * (ms / 90.0).floor());
+        assert!(bursts.iter().all(|timing| timing.speed != Speed::Rendering));
+        assert!(bursts[18..].iter().all(|timing| !timing.is_racing));
+        // Until it stops gaining, a host that fills its buffers cannot be told from one that starts a render.
+        let ahead = timings(Announced::Nothing, 200, |ms| (ms - 200.0).max(0.0));
+        assert!(ahead.iter().all(|timing| timing.speed != Speed::Rendering));
+        assert!(ahead[54..].iter().all(|timing| !timing.is_racing));
+        assert!(ahead[83..].iter().all(|timing| timing.speed == Speed::RealTime));
+    }
+
+    #[test]
     fn a_stall_in_playback_moves_nothing() {
         let timings =
             timings(Announced::Nothing, 2_000, |ms| if (3_000.0..3_300.0).contains(&ms) { 3_300.0 } else { ms });
