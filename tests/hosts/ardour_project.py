@@ -26,6 +26,9 @@ class Project:
         shutil.copytree(SCRIPTS, home / ".config/ardour7/scripts", ignore=shutil.ignore_patterns("create*", "play*"))
         (home / ".config/ardour7/config").write_text(CONFIG)
         shutil.copytree(bundle, home / ".vst3/Ormia.vst3")
+        # Ardour ignores a scan from the same second as the plugin's file, which may have just been built.
+        for file in (home / ".vst3").rglob("*"):
+            os.utime(file, (file.stat().st_mtime - 2,) * 2)
         self.run("/usr/lib/ardour7/ardour-vst3-scanner", "-f", home / ".vst3/Ormia.vst3")
         self.run("/usr/lib/ardour7/ardour-vst-scanner", "-f", ENCODERS / "libStereoEncoder.so")
         self.run("ardour7-lua", SCRIPTS / "create.lua", self.folder, str(audio.shape[1]), *options)
