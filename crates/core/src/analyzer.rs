@@ -9,7 +9,7 @@ use crate::{
         simd::vectorized,
         stft::{HOPS_PER_STEP, HOPS_PER_STRIDE, Stft},
     },
-    input::{FormatCheck, FormatConverter, keep_usable},
+    input::{FormatConverter, InputCheck, keep_usable},
     spots::SpotFinder,
     track::{Seats, Tracker},
 };
@@ -42,7 +42,7 @@ pub struct Analyzer {
     seats: Box<Seats>,
     phase: PhaseEstimator,
     spots: Box<SpotFinder>,
-    check: Box<FormatCheck>,
+    check: Box<InputCheck>,
     highest_power: f32,
 }
 
@@ -81,7 +81,7 @@ impl Analyzer {
             seats: Box::default(),
             phase: PhaseEstimator::new(sample_rate_hz),
             spots: Box::new(SpotFinder::new(sample_rate_hz)),
-            check: Box::new(FormatCheck::new(settings.format)),
+            check: Box::new(InputCheck::new(settings.format)),
             highest_power: 0.0,
         };
         analyzer.set_settings(settings);
@@ -103,7 +103,7 @@ impl Analyzer {
             self.tracker.forget();
             self.seats.forget();
             self.spots.reset();
-            *self.check = FormatCheck::new(self.settings.format);
+            *self.check = InputCheck::new(self.settings.format);
         }
         if (settings.format, settings.model) != (before.format, before.model) {
             self.phase.reset();
@@ -117,10 +117,11 @@ impl Analyzer {
         self.seek();
         *self.seats = Seats::default();
         self.spots.reset();
+        *self.check = InputCheck::new(self.settings.format);
     }
 
     /// The next audio is from another time of the same scene. Positions start again from 0, but a source keeps the
-    /// number of its seat, and a spot its usual level.
+    /// number of its seat, a spot its usual level, and the input its notices.
     pub fn seek(&mut self) {
         self.converter =
             FormatConverter::new(self.sample_rate_hz, self.settings.format, self.settings.capsule_radius_mm);
@@ -130,7 +131,6 @@ impl Analyzer {
         self.phase.reset();
         self.seats.vacate();
         self.spots.seek();
-        *self.check = FormatCheck::new(self.settings.format);
     }
 
     /// Analyses `audio`, and hands over each estimate that it completes.
@@ -220,6 +220,9 @@ impl Analyzer {
         };
         let turned = |spot: Spot| Spot { placement: spot.placement.map(|found| found.rotated(to_scene)), ..spot };
         estimate.spots = self.spots.step().map(turned);
+        if self.notices().is_doubtful {
+            estimate.doubt();
+        }
         estimate
     }
 
@@ -238,9 +241,15 @@ impl Analyzer {
         Internals { audio, votes, tracker, tracked, spots, to_scene: *to_scene }
     }
 
-    /// What the signal so far says about its format.
+    /// What the signal so far says about its format and its microphone.
     pub fn notices(&self) -> Notices {
-        self.check.notices()
+        self.verdict().unwrap_or_default()
+    }
+
+    /// The same, but `None` until enough has been heard.
+    pub fn verdict(&self) -> Option<Notices> {
+        let is_heeded = !self.settings.trusts_input;
+        self.check.notices().map(|notices| Notices { is_doubtful: notices.is_doubtful && is_heeded, ..notices })
     }
 
     /// The `phase` model's direction and confidence for everything heard so far, if that is the model in use.

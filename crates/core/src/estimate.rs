@@ -67,6 +67,9 @@ pub struct Spot {
     pub level_db: f32,
 }
 
+/// The share of its confidence that a direction keeps when the input is doubtful.
+pub(crate) const DOUBTFUL_CONFIDENCE: f32 = 0.1;
+
 /// What sounds at one moment. An analyser gives one every 10 ms, also when nothing sounds.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Estimate {
@@ -75,6 +78,8 @@ pub struct Estimate {
     /// The number of samples heard since the analyser was built or reset.
     pub position: u64,
     pub spots: [Spot; SPOTS],
+    /// The input looks faulty, or in another format. Confidences are then low, and slots hold.
+    pub is_doubtful: bool,
     sources: [Source; MAX_SOURCES],
     count: usize,
 }
@@ -88,6 +93,12 @@ impl Estimate {
             estimate.count += 1;
         }
         estimate
+    }
+
+    pub(crate) fn doubt(&mut self) {
+        self.is_doubtful = true;
+        self.sources.iter_mut().for_each(|source| source.confidence *= DOUBTFUL_CONFIDENCE);
+        self.spots.iter_mut().for_each(|spot| spot.confidence *= DOUBTFUL_CONFIDENCE);
     }
 
     /// The most confident first.

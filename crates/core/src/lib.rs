@@ -59,7 +59,7 @@ pub use dsp::harmonics::{MAX_CHANNELS, encode as encode_plane_wave};
 pub use error::Error;
 pub use estimate::{ESTIMATES_PER_SECOND, Estimate, MAX_SOURCES, Placement, Placements, SPOTS, STEP_S, Source, Spot};
 pub use glam::Vec3;
-pub use input::{DEFAULT_CAPSULE_RADIUS_MM, Format, Frame, Mounting, Notices, Orientation};
+pub use input::{DEFAULT_CAPSULE_RADIUS_MM, Fault, Format, Frame, Mounting, NoticeLog, Notices, Orientation, Part};
 pub use models::{FullModel, Models};
 pub use nn::Weights;
 pub use pipeline::{Pipeline, PipelineSettings, Step};

@@ -87,6 +87,7 @@ impl Pipeline {
         let rotation = settings.analysis.orientation.rotation();
         analyzer.push_with_spots(audio, spots, |latest| {
             step.latest = *latest;
+            step.latest.spots.iter_mut().filter(|_| latest.is_doubtful).for_each(|spot| spot.placement = None);
             (step.found_spots, step.held_spots) = hold.apply(&mut step.latest.spots, &settings.spots, rotation);
             lookahead.push(&step.latest);
             step.estimate = lookahead.look_back(Lookahead::steps(settings.lookahead_ms), settings.analysis.sources);

@@ -38,6 +38,8 @@ pub struct Settings {
     pub high_hz: f32,
     /// No source is reported in these. Spots are not affected.
     pub excluded: [Option<Region>; 4],
+    /// Whether to go on as usual where the input looks faulty, or in another format.
+    pub trusts_input: bool,
 }
 
 impl Settings {
@@ -60,6 +62,7 @@ impl Default for Settings {
             low_hz: *BAND_HZ.start(),
             high_hz: *BAND_HZ.end(),
             excluded: Default::default(),
+            trusts_input: false,
         }
     }
 }

@@ -52,6 +52,7 @@ impl Lookahead {
             known = Estimate::new(latest.step, latest.position, sources.take(max_sources));
         }
         (known.step, known.spots) = (latest.step.saturating_sub(steps), latest.spots);
+        known.is_doubtful = latest.is_doubtful;
         known
     }
 }

@@ -85,7 +85,9 @@ impl Mapper {
         let step_ms = 1000.0 / ESTIMATES_PER_SECOND as f32;
         let glide = 1.0 - (-step_ms / mapping.smoothing_ms).exp();
         std::array::from_fn(|slot| {
-            sources[slot] = given[slot].or(sources[slot]);
+            // A spot that the user has placed owes nothing to the input.
+            let is_trusted = |source: &Source| !estimate.is_doubtful || source.confidence == 1.0;
+            sources[slot] = given[slot].or(sources[slot]).filter(is_trusted);
             let (smoothed, held_ms) = (&mut self.smoothed[slot], self.held_ms[slot]);
             self.held_ms[slot] = if sources[slot].is_some() { 0.0 } else { held_ms + step_ms };
             *smoothed = match (sources[slot], *smoothed) {

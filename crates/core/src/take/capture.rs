@@ -6,19 +6,20 @@ use glam::{Quat, Vec3};
 
 use super::{
     Path, SpotPlace, Take,
-    evidence::{Cluster, Detection, Evidence, Moment, Packed},
+    evidence::{Cluster, Detection, Evidence, Moment, Packed, step_of},
     scene,
     speaker::VoiceFrame,
     spots::{Context, SpotEvidence},
     voice::{FEATURES, VoiceFeatures},
 };
 use crate::{
-    Analyzer, Error, Estimate, Frame, MAX_SOURCES, Model, Models, Settings, Source, SpotFrame,
+    Analyzer, Error, Estimate, Frame, MAX_SOURCES, Model, Models, NoticeLog, Settings, Source, SpotFrame,
     doa::{BANDS, Bands},
     dsp::{
         simd::{Lanes, Vectors, vectorized},
         stft::{HOPS_PER_STRIDE, LongStft, STEPS_PER_STRIDE},
     },
+    estimate::DOUBTFUL_CONFIDENCE,
 };
 
 const HOPS: usize = HOPS_PER_STRIDE as usize;
@@ -39,6 +40,7 @@ pub struct Capture {
     evidence: Evidence,
     spots: Vec<SpotEvidence>,
     steps: u64,
+    notices: NoticeLog,
 }
 
 impl Capture {
@@ -48,8 +50,18 @@ impl Capture {
 
     pub fn with_models(sample_rate_hz: u32, settings: Settings, models: Arc<Models>) -> Result<Self, Error> {
         let analyzer = Analyzer::with_models(sample_rate_hz, settings, models.clone())?;
-        let (votes, voices, evidence, spots, steps) = Default::default();
-        Ok(Self { analyzer, models, votes, stft: LongStft::long(sample_rate_hz), voices, evidence, spots, steps })
+        let (votes, voices, evidence, spots, steps, notices) = Default::default();
+        Ok(Self {
+            analyzer,
+            models,
+            votes,
+            stft: LongStft::long(sample_rate_hz),
+            voices,
+            evidence,
+            spots,
+            steps,
+            notices,
+        })
     }
 
     pub fn analyzer(&self) -> &Analyzer {
@@ -71,6 +83,7 @@ impl Capture {
             }
             if let Some(estimate) = &latest {
                 self.steps = estimate.step;
+                self.notices.push(estimate.step, self.analyzer.verdict());
                 if estimate.step.is_multiple_of(STEPS_PER_STRIDE) {
                     self.end_stride(estimate);
                 }
@@ -165,7 +178,21 @@ impl Capture {
             spots: found,
             max_sources: settings.sources,
             whole_input: self.analyzer.whole_input_direction(),
+            notices: self.notices.clone(),
+            trusts_input: settings.trusts_input,
         };
+        let followed =
+            take.spots.iter_mut().zip(spots).filter(|(_, place)| matches!(place, SpotPlace::Follow | SpotPlace::Fixed));
+        for sound in
+            take.sources.iter_mut().chain(followed.flat_map(|(spot, _)| spot)).flat_map(|source| &mut source.sounds)
+        {
+            let doubtful = (sound.first_stride..)
+                .zip(&mut sound.moments)
+                .filter(|(stride, _)| !settings.trusts_input && self.notices.is_doubtful(step_of(*stride)));
+            doubtful.for_each(|(_, moment)| {
+                *moment = Moment::new(DOUBTFUL_CONFIDENCE * moment.confidence(), moment.level_db())
+            });
+        }
         // The last steps may not fill a stride.
         let sounds =
             take.sources.iter_mut().chain(take.spots.iter_mut().flatten()).flat_map(|source| source.sounds.last_mut());

@@ -48,7 +48,7 @@ pub use path::{Key, Path};
 pub use spots::SpotPlace;
 
 use self::evidence::Moment;
-use crate::{Direction, Source, dsp::stft::STEPS_PER_STRIDE};
+use crate::{Direction, NoticeLog, Source, dsp::stft::STEPS_PER_STRIDE};
 
 /// A level that falls for good, and in this many strides by this many decibels, is no longer a sound's own decay.
 const STOPPED: (usize, f32) = (4, 5.0);
@@ -65,6 +65,10 @@ pub struct Take {
     pub max_sources: usize,
     /// With the `phase` model, its direction and confidence for the whole recording.
     pub whole_input: Option<(Direction, f32)>,
+    /// Where the input is doubtful, confidences are low and slots hold.
+    pub notices: NoticeLog,
+    /// Whether the user has overruled those.
+    pub trusts_input: bool,
 }
 
 /// A person, an instrument or a noise.
@@ -156,6 +160,10 @@ impl TakeSource {
 }
 
 impl Take {
+    pub fn is_doubtful(&self, step: u64) -> bool {
+        !self.trusts_input && self.notices.is_doubtful(step)
+    }
+
     /// What tables list: the spots where there are any, and otherwise the sources.
     pub fn reported(&self) -> impl Iterator<Item = &TakeSource> {
         self.sources.iter().filter(|_| self.spots.is_empty()).chain(self.spots.iter().flatten())

@@ -47,6 +47,7 @@ impl Take {
             sources.extend(scene.at(step));
             sources.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
             let mut estimate = Estimate::new(step, 0, sources.iter().copied().take(self.max_sources));
+            estimate.is_doubtful = self.is_doubtful(step);
             for (spot, placement) in estimate.spots.iter_mut().zip(self.placements(step)).take(self.spots.len()) {
                 *spot = Spot { connected: true, placement, level_db: -120.0, ..Spot::default() };
             }
