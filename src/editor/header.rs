@@ -51,8 +51,19 @@ fn notice(ui: &mut Ui, Model { shared, history, setter }: Model) {
             WARNING,
             "This track is wider than this plugin. Use the Ormia of its order, such as Ormia 3rd Order.",
         );
+    } else if let Some(fault) = notices.fault {
+        let (first, rest) =
+            (fault.describe(format.value().into()), if notices.is_doubtful { " The routes hold." } else { "" });
+        ui.colored_label(WARNING, format!("{}{}.{rest}", first[..1].to_uppercase(), &first[1..]));
     } else if let Some(better) = notices.better_format.filter(|&better| better != format.value().into()) {
-        ui.colored_label(WARNING, format!("The signal looks like {}.", better.name()));
+        ui.colored_label(
+            WARNING,
+            format!(
+                "The signal looks like {}.{}",
+                better.name(),
+                if notices.is_doubtful { " The routes hold." } else { "" }
+            ),
+        );
         for (verb, offer) in [("Use", better)].into_iter().chain(notices.other_format.map(|other| ("or", other))) {
             if ui.button(format!("{verb} {}", offer.name())).clicked() {
                 let choices = (0..FormatChoice::variants().len()).map(FormatChoice::from_index);

@@ -428,6 +428,18 @@ fn a_wrong_format_is_put_right_in_one_click() {
 }
 
 #[test]
+fn a_dead_channel_is_named_and_the_slots_hold_until_the_input_is_trusted() {
+    let (mut rig, talker) = (Rig::new(), panned(&voice(0, RATE, 3.0), RATE, |_| Direction::from_degrees(60.0, 10.0)));
+    let faulty = Vec::from_iter(talker.iter().map(|&[w, y, z, _]| [w, y, z, 0.0]));
+    let is_following = |rig: &Rig| rig.ui.state().history.latest.controls[0].is_some_and(|slot| slot.track.is_some());
+    rig.hear(&faulty, &[]);
+    assert!(rig.shows("Channel 4 (X) is dead. The routes hold.") && !is_following(&rig));
+    rig.press("Trust Input");
+    rig.hear(&faulty, &[]);
+    assert!(rig.shows("Channel 4 (X) is dead.") && !rig.shows("hold.") && is_following(&rig));
+}
+
+#[test]
 fn routes_show_their_state_and_a_bad_address() {
     let mut rig = Rig::new();
     assert!(rig.shows("MIDI: off") && rig.shows("OSC: off"));
@@ -504,7 +516,7 @@ fn a_pass_is_what_its_audio_gives_as_a_file_to_the_last_step() {
     audio.resize(3 * RATE as usize / 2, [0.0; 4]);
     audio.extend(panned(&voice(1, RATE, 0.5), RATE, |_| Direction::UP));
     let input = Input::file(&folder.path().join("take.wav"));
-    WavOutput::save(&input.paths[0], RATE, &audio).unwrap();
+    WavOutput::save(input.path(), RATE, &audio).unwrap();
     let mut files = HashSet::new();
     for (number, (lookahead_ms, moves_early)) in (1..).zip([(0, true), (0, false), (200, true), (200, false)]) {
         let mut rig = Rig::in_ardour();
@@ -527,7 +539,7 @@ fn a_pass_is_what_its_audio_gives_as_a_file_to_the_last_step() {
         let options = Options { lookahead_ms, ..Options::default() };
         let (log, _) = Locator::open(&input, &options).unwrap().controls(moves_early).unwrap();
         let save = SaveOptions { tempo_bpm: 120.0, midi: Default::default() };
-        Automation::Midi.save(&log, &folder.path().join("file.mid"), &save).unwrap();
+        Automation::Midi.write(&log, &folder.path().join("file.mid"), &save).unwrap().0.commit().unwrap();
         let [pass, file] =
             [&format!("pass-{number}.mid"), "file.mid"].map(|name| std::fs::read(folder.path().join(name)).unwrap());
         assert!(pass == file && files.insert(file), "{lookahead_ms} ms, {moves_early}");

@@ -71,6 +71,8 @@ pub struct ParamTree {
     pub slot_ports: [SlotPort; SLOTS],
     #[nested(array, group = "Excluded Region")]
     pub excluded: [ExcludedRegion; EXCLUDED_REGIONS],
+    #[id = "trust_input"]
+    pub trusts_input: BoolParam,
     #[persist = "learnt_spots"]
     pub learnt: LearntSpots,
     /// In points.
@@ -262,6 +264,7 @@ impl Default for ParamTree {
                 port: optional(format!("Slot {} OSC Port", slot + 1), 65_535, "Shared"),
             }),
             excluded: std::array::from_fn(|region| ExcludedRegion::new(region + 1)),
+            trusts_input: BoolParam::new("Trust Input", false),
             learnt: LearntSpots::default(),
             editor_size: Mutex::default(),
             editor_view: Mutex::default(),
@@ -375,6 +378,7 @@ impl OrmiaParams {
             low_hz: limits_hz[0].min(limits_hz[1]),
             high_hz: limits_hz[0].max(limits_hz[1]),
             excluded: self.excluded.each_ref().map(ExcludedRegion::region),
+            trusts_input: self.trusts_input.value(),
         }
     }
 

@@ -23,7 +23,7 @@ unsafe impl Params for OrmiaParams {
         let mut map = self.0.param_map();
         let number = |id: &str| id.rsplit('_').next()?.parse::<usize>().ok();
         map.sort_by_key(|(id, _, _)| {
-            id.starts_with("excluded") || number(id).is_some_and(|number| number > FIRST_BANK)
+            id.starts_with("excluded") || id == "trust_input" || number(id).is_some_and(|number| number > FIRST_BANK)
         });
         map
     }

@@ -152,7 +152,9 @@ impl Recorder {
                 pass.rows.iter().try_for_each(|&row| rows.write(row))?;
                 rows.finish()?.commit().map(|()| vec![path])
             }
-            FileKind::Automation(kind) => kind.save(&pass.log, &path, options),
+            FileKind::Automation(kind) => {
+                kind.write(&pass.log, &path, options).and_then(|(set, names)| set.commit().map(|()| names))
+            }
         }?;
         pass.is_saved.store(true, Relaxed);
         Ok(files)

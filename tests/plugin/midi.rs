@@ -10,7 +10,7 @@ use super::{
 fn rows_of(audio: &[Frame], lookahead_ms: u32) -> Vec<(usize, Direction)> {
     let folder = tempfile::tempdir().unwrap();
     let input = Input::file(&folder.path().join("a.wav"));
-    WavOutput::save(&input.paths[0], RATE, audio).unwrap();
+    WavOutput::save(input.path(), RATE, audio).unwrap();
     let (rows, _) = Locator::open(&input, &Options { lookahead_ms, ..Options::default() }).unwrap().rows(0.1).unwrap();
     rows.iter().map(|row| ((row.time_s * f64::from(RATE)).round() as usize, row.source.direction)).collect()
 }

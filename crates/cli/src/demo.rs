@@ -77,7 +77,7 @@ impl Demo {
         writeln!(out, "Three synthetic talkers in a small room. Angles are azimuth and elevation, in degrees.\n")?;
         writeln!(out, "time_s  talker             truth           found  error  track\n{}", table.join("\n"))?;
         writeln!(out, "\nMean error: {:.1}°", errors.iter().sum::<f32>() / errors.len() as f32)?;
-        plot.map_or(Ok(()), |plot| plot.finish("ormia demo", 0.0))
+        plot.map_or(Ok(()), |plot| plot.finish("ormia demo", 0.0)?.commit())
     }
 }
 

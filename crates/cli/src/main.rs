@@ -21,7 +21,12 @@ enum Command {
     Demo(Demo),
 }
 
+/// As a shell reports an interrupted command.
+const INTERRUPTED: i32 = 130;
+
 fn main() -> ExitCode {
+    // It fails for a signal that is ignored, as under `nohup`.
+    _ = ctrlc::try_set_handler(|| ormia_io::exit_without_leftovers(INTERRUPTED));
     let outcome = match Command::parse() {
         Command::Locate(locate) => locate.run(),
         Command::Demo(demo) => demo.run().map(|()| ExitCode::SUCCESS),

@@ -32,12 +32,22 @@ pub struct Plot {
 }
 
 impl Plot {
-    pub fn create(path: &Path) -> Result<Self> {
-        let is_svg = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-            Some(extension) if extension == "svg" || extension == "png" => extension == "svg",
+    /// Fails unless it is that or PNG.
+    pub fn is_svg(path: &Path) -> Result<bool> {
+        match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+            Some(extension) if extension == "svg" || extension == "png" => Ok(extension == "svg"),
             _ => bail!("{} must end in .png or .svg", path.display()),
-        };
-        Ok(Self { is_svg, file: PendingFile::create(path)?, points: Vec::new(), stride: 2, steps: 0 })
+        }
+    }
+
+    pub fn create(path: &Path) -> Result<Self> {
+        Ok(Self {
+            is_svg: Self::is_svg(path)?,
+            file: PendingFile::create(path)?,
+            points: Vec::new(),
+            stride: 2,
+            steps: 0,
+        })
     }
 
     pub fn push(&mut self, step: u64, sources: impl Iterator<Item = Source>) {
@@ -49,7 +59,7 @@ impl Plot {
         }
     }
 
-    pub fn finish(mut self, title: &str, start_s: f64) -> Result<()> {
+    pub fn finish(mut self, title: &str, start_s: f64) -> Result<PendingFile> {
         register_font(FONT, FontStyle::Normal, epaint_default_fonts::UBUNTU_LIGHT)
             .map_err(|_| anyhow!("the font is damaged"))?;
         // XML has no way to hold control characters.
@@ -66,7 +76,7 @@ impl Plot {
             encoder.set_color(png::ColorType::Rgb);
             encoder.write_header()?.write_image_data(&pixels)?;
         }
-        self.file.commit()
+        Ok(self.file)
     }
 
     fn draw<B: DrawingBackend<ErrorType: 'static>>(

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use ormia_core::{
-    Estimate, Format, Notices, Settings,
+    Estimate, Format, Settings,
     take::{Capture, SpotPlace, Take},
 };
 use ormia_io::audio::{Input, Recording};
@@ -22,7 +22,7 @@ impl Job {
         let (count, mut places) = (Spots::count(&options.spot_files)?, options.spot_places.clone());
         ensure!([0, count].contains(&places.len()), "{} places are given, and there are {count} spots", places.len());
         places.resize(count, SpotPlace::Follow);
-        let spots = Spots::align(&options.spot_files, input)?;
+        let spots = Spots::align(&options.spot_files, || input.open(options.format))?;
         Ok(Self { input: input.clone(), format_override: options.format, spots, places })
     }
 
@@ -36,12 +36,12 @@ impl Job {
         recording: &mut Recording,
         settings: Settings,
         mut on_estimate: impl FnMut(&Estimate),
-    ) -> Result<(Take, Notices)> {
+    ) -> Result<Take> {
         let rate_hz = recording.header.sample_rate_hz;
         let (mut capture, mut streams) = (Capture::new(rate_hz, settings)?, self.spots.stream(rate_hz)?);
         while let Some(audio) = recording.read()? {
             capture.push(audio, streams.read(audio.len())?, &mut on_estimate);
         }
-        Ok((capture.take(&self.places), capture.analyzer().notices()))
+        Ok(capture.take(&self.places))
     }
 }

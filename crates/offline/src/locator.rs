@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use ormia_core::{
-    Format, Pipeline, PipelineSettings, Placement, Settings, SpotInput, SpotMode, SpotSettings, Step,
+    Format, Mounting, NoticeLog, Pipeline, PipelineSettings, Placement, Settings, SpotInput, SpotMode, SpotSettings,
+    Step,
     control::{Follow, Mapping},
     take::SpotPlace,
 };
@@ -27,6 +28,8 @@ pub struct Options {
     /// `None` takes what the file declares. The format in `analysis` is not used.
     pub format: Option<Format>,
     pub analysis: Settings,
+    /// Raw capsules are turned by the position that their file notes, unless this is set or `analysis` has a mounting.
+    pub keeps_mounting: bool,
     pub lookahead_ms: u32,
     pub mapping: Mapping,
     pub start: Start,
@@ -68,6 +71,13 @@ impl<'a> Locator<'a> {
             mapping: options.mapping,
             spots: Default::default(),
         };
+        let orientation = &mut settings.analysis.orientation;
+        let is_open =
+            recording.format == Format::AFormat && !options.keeps_mounting && orientation.mounting == Mounting::Upright;
+        if let Some(position) = recording.position().filter(|_| is_open) {
+            (orientation.mounting, orientation.roll_deg) =
+                (position.mounting, orientation.roll_deg + position.roll_deg);
+        }
         let mut pipeline = Pipeline::new(rate_hz, settings)?;
         let start_s = match (options.start, recording.header.time_reference) {
             (Start::Zero, _) => 0.0,
@@ -133,11 +143,17 @@ impl<'a> Locator<'a> {
     /// Hears the whole recording before it says anything. The look-ahead is not used.
     pub fn take(self) -> Result<WholeTake> {
         let Self { mut recording, job, settings, start_s, mut observer, .. } = self;
-        let (take, notices) = job.capture(&mut recording, settings.analysis, |estimate| {
+        let take = job.capture(&mut recording, settings.analysis, |estimate| {
             observer(&Step { latest: *estimate, estimate: *estimate, ..Step::default() })
         })?;
         let timings = take.spots.iter().map(|spot| spot.as_ref().map(timing_of)).collect();
-        let report = Report::new(job, &recording, (start_s, settings.analysis, notices), timings)?;
+        let report = Report::new(
+            job,
+            &recording,
+            (start_s, settings.analysis),
+            (take.notices.clone(), !take.sources.is_empty()),
+            timings,
+        )?;
         Ok(WholeTake { take, report })
     }
 
@@ -174,12 +190,15 @@ impl<'a> Locator<'a> {
             on_step(step)
         };
         let (mut steps, mut delays) = (Vec::new(), DelayLog::new(job.places.len()));
+        let (mut notices, mut has_source) = (NoticeLog::default(), false);
         while let Some(audio) = recording.read()? {
             pipeline.push(audio, streams.read(audio.len())?, |step| steps.push(*step));
+            steps.last().iter().for_each(|step| notices.push(step.latest.step, pipeline.analyzer().verdict()));
+            has_source = has_source || steps.iter().any(|step| !step.latest.sources().is_empty());
             steps.iter().for_each(|step| delays.push(&step.latest));
             steps.drain(..).try_for_each(|step| hand_over(&step))?;
         }
         pipeline.tail().try_for_each(|step| hand_over(&step))?;
-        Report::new(job, &recording, (start_s, settings.analysis, pipeline.analyzer().notices()), delays.finish())
+        Report::new(job, &recording, (start_s, settings.analysis), (notices, has_source), delays.finish())
     }
 }

@@ -3,8 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use ormia_core::{Notices, Settings, take::Take};
-use ormia_io::audio::Recording;
+use ormia_core::{NoticeLog, Settings, take::Take};
+use ormia_io::{
+    PendingFile,
+    audio::{Position, Recording},
+};
 
 use crate::{
     job::Job,
@@ -16,11 +19,16 @@ const NO_SPOT_BELONGS: &str = "no spot belongs to this recording";
 pub struct Report {
     pub start_s: f64,
     pub duration_s: f64,
-    /// Set if the file was cut short.
-    pub length_warning: Option<String>,
+    /// About the file itself: that it was cut short, say.
+    pub file_warnings: Vec<String>,
+    /// As the recorder noted it.
+    pub position: Option<Position>,
+    /// Whether the recording has any sound, and whether any source was found in it.
+    pub has_sound: bool,
+    pub has_source: bool,
     /// With the format that the recording was read as.
     pub settings: Settings,
-    pub notices: Notices,
+    pub notices: NoticeLog,
     job: Job,
     /// For each spot that was found, its median delay and its polarity.
     timings: Vec<Option<(f32, bool)>>,
@@ -46,7 +54,8 @@ impl Report {
     pub(crate) fn new(
         job: Job,
         recording: &Recording,
-        (start_s, settings, notices): (f64, Settings, Notices),
+        (start_s, settings): (f64, Settings),
+        (notices, has_source): (NoticeLog, bool),
         timings: Vec<Option<(f32, bool)>>,
     ) -> Result<Self> {
         let file = recording.file();
@@ -54,7 +63,10 @@ impl Report {
         Ok(Self {
             start_s,
             duration_s: file.seconds_read(),
-            length_warning: file.length_warning(),
+            file_warnings: file.warnings().collect(),
+            position: recording.position(),
+            has_sound: recording.has_sound(),
+            has_source,
             settings,
             notices,
             job,
@@ -76,13 +88,19 @@ impl Report {
         Ok(())
     }
 
-    /// Analyses the whole take, and writes it with its spots aligned and panned, as float WAV.
-    pub fn render(&self, mix: SpotMix, path: &Path) -> Result<()> {
-        let (take, _) = self.job.capture(&mut self.job.open()?, self.settings, |_| {})?;
+    /// Whether no direction in the recording can be trusted.
+    pub fn is_all_doubtful(&self) -> bool {
+        !self.settings.trusts_input && self.notices.is_all_doubtful()
+    }
+
+    /// Analyses the whole take, and writes it with its spots aligned and panned, as float WAV. The file takes its name
+    /// once it is committed.
+    pub fn render(&self, mix: SpotMix, path: &Path) -> Result<PendingFile> {
+        let take = self.job.capture(&mut self.job.open()?, self.settings, |_| {})?;
         self.render_take(&take, mix, path)
     }
 
-    pub(crate) fn render_take(&self, take: &Take, mix: SpotMix, path: &Path) -> Result<()> {
+    pub(crate) fn render_take(&self, take: &Take, mix: SpotMix, path: &Path) -> Result<PendingFile> {
         ensure!(take.spots.iter().any(Option::is_some), NO_SPOT_BELONGS);
         render(self.job.open()?, &self.job.spots, take, (&self.settings, mix), path)
     }

@@ -8,7 +8,7 @@ use ormia_core::{
     control::Mapping,
     take::{Event, Take},
 };
-use ormia_io::{ControlLog, Row, RowGrid};
+use ormia_io::{ControlLog, PendingFile, Row, RowGrid};
 
 use crate::{Report, SpotMix};
 
@@ -51,7 +51,7 @@ impl WholeTake {
     }
 
     /// As [`Report::render`], without analysing again.
-    pub fn render(&self, mix: SpotMix, path: &Path) -> Result<()> {
+    pub fn render(&self, mix: SpotMix, path: &Path) -> Result<PendingFile> {
         self.report.render_take(&self.take, mix, path)
     }
 }

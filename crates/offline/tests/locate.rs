@@ -13,7 +13,7 @@ fn recording() -> (tempfile::TempDir, Input) {
     let mut audio = diffuse(0, sound.len(), 0.01);
     add(&mut audio, 480, &panned(&sound, RATE, |_| Direction::LEFT));
     let input = Input::file(&folder.path().join("main.wav"));
-    WavOutput::save(&input.paths[0], RATE, &audio).unwrap();
+    WavOutput::save(input.path(), RATE, &audio).unwrap();
     let spots = Vec::from_iter(sound.iter().map(|&sample| [sample, 0.0, 0.0, 0.0]));
     WavOutput::save(&folder.path().join("spots.wav"), RATE, &spots).unwrap();
     (folder, input)
@@ -43,7 +43,11 @@ fn spots_are_reported_and_rendered() {
     assert_eq!(delays, [Some(10.0), None, None, None]);
 
     let rendered = Input::file(&folder.path().join("mix.wav"));
-    report.render(SpotMix { output: Output::SpotsOnly, gains: [1.0; SPOTS], order: None }, &rendered.paths[0]).unwrap();
+    report
+        .render(SpotMix { output: Output::SpotsOnly, gains: [1.0; SPOTS], order: None }, rendered.path())
+        .unwrap()
+        .commit()
+        .unwrap();
     let (rows, _) = Locator::open(&rendered, &Options::default()).unwrap().summary().unwrap();
     assert!(rows[0].source.direction.angle_deg(Direction::LEFT) < 1.0);
 }

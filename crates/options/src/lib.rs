@@ -24,9 +24,9 @@ pub struct AnalysisOptions {
     /// For A-format: each capsule's distance from the centre, or 0 if the spacing is already corrected
     #[arg(long, value_name = "MM", default_value_t = DEFAULT_CAPSULE_RADIUS_MM, value_parser = number_in(0f32, 50.0))]
     capsule_radius: f32,
-    /// How the microphone was mounted
-    #[arg(long, default_value = "upright", ignore_case = true, value_parser = choice(&MOUNTINGS))]
-    mounting: Mounting,
+    /// How the microphone was mounted, unless its recorder has already corrected that [default: what the file notes, or upright]
+    #[arg(long, ignore_case = true, value_parser = choice(&MOUNTINGS))]
+    pub mounting: Option<Mounting>,
     /// How far the microphone was turned to the left
     #[arg(long, value_name = "DEGREES", default_value_t = 0.0, allow_negative_numbers = true, value_parser = number_in(-180f32, 180.0))]
     yaw: f32,
@@ -57,6 +57,9 @@ pub struct AnalysisOptions {
     /// Report no source in this circle on the sphere; repeat it for up to four
     #[arg(long, value_name = "AZIMUTH:ELEVATION:RADIUS", allow_hyphen_values = true, value_parser = region)]
     exclude: Vec<Region>,
+    /// Go on as usual where the input looks faulty, or in another format
+    #[arg(long)]
+    trust_input: bool,
 }
 
 impl AnalysisOptions {
@@ -71,7 +74,7 @@ impl AnalysisOptions {
             format: self.format.unwrap_or_default(),
             capsule_radius_mm: self.capsule_radius,
             orientation: Orientation {
-                mounting: self.mounting,
+                mounting: self.mounting.unwrap_or_default(),
                 yaw_deg: self.yaw,
                 pitch_deg: self.pitch,
                 roll_deg: self.roll,
@@ -83,6 +86,7 @@ impl AnalysisOptions {
             low_hz: self.low,
             high_hz: self.high,
             excluded: std::array::from_fn(|index| self.exclude.get(index).copied()),
+            trusts_input: self.trust_input,
         })
     }
 }
@@ -117,8 +121,13 @@ where
     }
 }
 
+/// Prints a line on standard error, if anybody is still reading that.
+pub fn say(line: std::fmt::Arguments) {
+    _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{line}\n"));
+}
+
 /// Prints `error` and its causes on one line.
 pub fn report_error(error: &anyhow::Error) -> ExitCode {
-    eprintln!("error: {error:#}");
+    say(format_args!("error: {error:#}"));
     ExitCode::FAILURE
 }

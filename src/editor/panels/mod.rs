@@ -68,7 +68,7 @@ fn input(form: &mut Form, params: &OrmiaParams, chosen: &mut usize) {
     form.menu(
         "Mounting",
         &microphone.mounting,
-        "Upside down: hanging, and facing forwards. End-fire: its top points forwards, and its front down.",
+        "Upside down: hanging, and facing forwards. End-fire: its top points forwards, and its front down. Leave it Upright if the recorder has already corrected its B-format for that.",
     );
     form.slider("Yaw", &microphone.yaw_deg, "How far the microphone was turned to the left");
     form.slider("Pitch", &microphone.pitch_deg, "How far its front was tilted up");
@@ -86,6 +86,11 @@ fn input(form: &mut Form, params: &OrmiaParams, chosen: &mut usize) {
     form.slider("Sources", &params.sources, "The most sources to show at once");
     form.slider("Low limit", &params.low_hz, "Sound below this frequency is ignored");
     form.slider("High limit", &params.high_hz, "Sound above this frequency is ignored");
+    form.switch(
+        "Trust input",
+        &params.trusts_input,
+        "Go on sending where the input looks faulty, or in another format",
+    );
     form.heading("Excluded regions");
     form.picker("Region", params.excluded.len(), chosen);
     let region = &params.excluded[*chosen];

@@ -4,15 +4,13 @@ use std::{
     cell::OnceCell,
     collections::{HashMap, HashSet},
     ffi::{OsStr, OsString},
-    fs,
     path::{Path, PathBuf, is_separator},
 };
 
 use anyhow::{Context, Result, bail};
 use ormia_core::control::SLOTS;
-use ormia_io::{FileKind, RowStyle};
-
-use ormia_io::audio::Input;
+use ormia_io::{Automation, FileKind, RowStyle, audio::Input, is_stream};
+use ormia_options::say;
 
 pub enum Destination {
     /// Every input's rows in one table: this file, or standard output.
@@ -26,6 +24,7 @@ impl Destination {
         let (folder, is_batch) = (out.filter(|out| is_folder(out)), names.inputs.len() > 1);
         let kind = match (kind, out) {
             (Some(kind), _) => kind,
+            (None, Some(file)) if is_stream(file) && file.extension().is_none() => FileKind::Rows(RowStyle::Csv),
             (None, Some(file)) if folder.is_none() => FileKind::of(file)?,
             (None, _) => FileKind::Rows(RowStyle::Csv),
         };
@@ -35,6 +34,11 @@ impl Destination {
                 Self::Table(style, out.map(Path::to_owned))
             }
             (None, _) if is_batch => bail!("several inputs need a folder: --out DIR/ --as FORMAT"),
+            (None, FileKind::Automation(Automation::ReaperItem | Automation::Envelope))
+                if out.is_some_and(is_stream) =>
+            {
+                bail!("this kind of automation is several files, so it cannot go to a pipe or a device")
+            }
             (None, FileKind::Rows(style)) if out.is_none() => Self::Table(style, None),
             (None, _) => Self::Files(kind, vec![out.context("automation needs a file: give --out")?.to_owned()]),
         })
@@ -51,26 +55,8 @@ impl Destination {
     }
 }
 
-/// Refuses outputs that are inputs, under any name.
-pub fn protect<'a>(
-    inputs: impl Iterator<Item = &'a PathBuf>,
-    mut outputs: impl Iterator<Item = PathBuf>,
-) -> Result<()> {
-    let inputs: HashSet<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
-    let clash = outputs.find(|output| output.canonicalize().is_ok_and(|output| inputs.contains(&output)));
-    clash.map_or(Ok(()), |output| bail!("{} is an input, and will not be overwritten", output.display()))
-}
-
 fn is_folder(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with(is_separator)
-}
-
-/// Creates the folder that the first of `outputs` lies in.
-pub fn create_folder(outputs: &[PathBuf]) -> Result<()> {
-    match outputs.first().and_then(|output| output.parent()) {
-        Some(folder) => fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display())),
-        None => Ok(()),
-    }
 }
 
 /// What each input's results are named after.
@@ -116,7 +102,7 @@ fn distinct_stems(inputs: &[Input]) -> Vec<OsString> {
             .or_insert(1u32);
         if number > 1 {
             name.push(format!("-{number}"));
-            eprintln!("note: another input has the name of {input}, so its result is named {}", name.display());
+            say(format_args!("note: another input has the name of {input}, so its result is named {}", name.display()));
         }
         name
     };

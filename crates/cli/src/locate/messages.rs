@@ -1,22 +1,68 @@
 //! What the user is told about a recording.
 
-use ormia_core::Format;
+use ormia_core::{ESTIMATES_PER_SECOND, Format, Mounting};
 use ormia_offline::{Report, SpotReport, SpotTiming};
 
 /// Each message after its kind: a warning or a note.
 pub fn about(report: &Report) -> Vec<(&'static str, String)> {
-    let notices = report.notices;
+    let height = "the Z channel is empty, so there is no height: every source lies on the microphone's horizon";
+    let (height, doubts) = (report.notices.whole.no_height.then(|| height.into()), doubts(report));
+    let unlocated = why_unlocated(report).filter(|_| doubts.is_empty());
+    let warnings = report.file_warnings.iter().cloned().chain(doubts).chain(height).chain(unlocated);
+    let warnings = warnings.map(|warning| ("warning", warning)).chain(about_position(report));
+    warnings.chain(report.spots().enumerate().map(about_spot)).collect()
+}
+
+/// `None` if there is a source or a spot.
+pub fn why_unlocated(report: &Report) -> Option<String> {
+    (!report.has_source && report.spots().next().is_none()).then(|| match report.has_sound {
+        true => format!(
+            "sound was heard, but no source was located: it may be diffuse, or not {}",
+            report.settings.format.name()
+        ),
+        false => "the recording is silent".into(),
+    })
+}
+
+/// About the format and the microphone.
+pub fn doubts(Report { notices, settings, start_s, duration_s, .. }: &Report) -> Vec<String> {
     let option = |format: Format| format!("--format {}", format.name().to_lowercase());
-    let format = notices.better_format.map(|better| {
-        let (used, name, first) = (report.settings.format.name(), better.name(), option(better));
-        let other = notices.other_format.map(|other| format!(", or else {}", option(other))).unwrap_or_default();
+    let format = notices.whole.better_format.map(|better| {
+        let (used, name, first) = (settings.format.name(), better.name(), option(better));
+        let other = notices.whole.other_format.map(|other| format!(", or else {}", option(other))).unwrap_or_default();
         format!("read as {used}, but the signal fits {name}; try {first}{other}")
     });
-    let height = notices
-        .no_height
-        .then(|| "the Z channel is empty, so there is no height: every source lies on the microphone's horizon".into());
-    let warnings = [report.length_warning.clone(), format, height].into_iter().flatten();
-    warnings.map(|warning| ("warning", warning)).chain(report.spots().enumerate().map(about_spot)).collect()
+    let dropout = notices.dropouts().first().map(|(fault, steps)| {
+        let [from_s, to_s] = [steps.start, steps.end].map(|step| step as f64 / f64::from(ESTIMATES_PER_SECOND));
+        let fault = fault.describe(settings.format);
+        match notices.dropouts().len() - 1 {
+            0 if from_s == 0.0 && to_s + 0.1 >= *duration_s => fault,
+            0 => format!("{fault} from about {:.0} s to {:.0} s", start_s + from_s, start_s + to_s),
+            more => format!(
+                "{fault} from about {:.0} s to {:.0} s, and there are {more} more dropouts",
+                start_s + from_s,
+                start_s + to_s
+            ),
+        }
+    });
+    format.into_iter().chain(notices.whole.fault.map(|fault| fault.describe(settings.format))).chain(dropout).collect()
+}
+
+fn about_position(Report { position, settings, .. }: &Report) -> Option<(&'static str, String)> {
+    let (noted, used) = (position.as_ref()?.mounting, settings.orientation.mounting);
+    let name = match noted {
+        Mounting::Upright => return None,
+        Mounting::UpsideDown => "upside down",
+        Mounting::EndFire => "end-fire",
+    };
+    match (settings.format == Format::AFormat, used) {
+        (true, _) => (used == noted).then(|| ("note", format!("the microphone was {name}, as its recorder noted"))),
+        (false, Mounting::Upright) => None,
+        (false, _) => Some((
+            "warning",
+            format!("the recorder has already corrected for a microphone that is {name}; leave out --mounting"),
+        )),
+    }
 }
 
 fn about_spot((number, SpotReport { file, timing }): (usize, SpotReport)) -> (&'static str, String) {

@@ -1,13 +1,15 @@
 //! `ormia locate`.
 
 mod automation_options;
+mod batch;
 mod destination;
 mod job;
 mod messages;
+mod outputs;
 mod spot_options;
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -16,10 +18,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use ormia_core::{MAX_LOOKAHEAD_MS, control::Mapping, take::SpotPlace};
-use ormia_io::{FileKind, PendingFile, RowStyle, Rows, audio::Input};
+use ormia_io::{FileKind, RowStyle, audio::Input};
 use ormia_offline::{MAX_START_S, Start};
-use ormia_options::{AnalysisOptions, choice, number_in, report_error};
-use rayon::prelude::*;
+use ormia_options::{AnalysisOptions, choice, number_in};
 
 use self::{
     automation_options::AutomationOptions,
@@ -27,10 +28,11 @@ use self::{
     job::{Job, PROGRESS_UNITS},
     spot_options::SpotOptions,
 };
+use crate::plot::Plot;
 
 #[derive(Args, Debug)]
 pub struct Locate {
-    /// Ambisonic recordings with 4 channels or more, as WAV, AIFF, CAF, FLAC or Ogg Vorbis, or four mono files of one take
+    /// Ambisonic recordings or videos, four mono files of one take, folders of those, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// A .csv, .mid, .ReaperAutoItem or .txt file, or DIR/ for a result for each input [default: standard output]
@@ -76,17 +78,17 @@ impl Locate {
 
     /// A bad input is reported and does not stop the others.
     pub fn run(&self) -> Result<ExitCode> {
-        let inputs = Input::group(&self.files);
+        let inputs = Input::find(&self.files)?;
         let names = Names::new(&inputs);
         let destination = Destination::choose(&names, self.out.as_deref(), self.kind)?;
         let plots = self.plot.as_deref().map(|path| names.plots(path)).unwrap_or_default();
         self.check_options(&inputs, &destination)?;
-        // First, since a path through a folder that does not exist yet can lead back to an input.
-        [&destination.outputs(), &plots].into_iter().try_for_each(|outputs| destination::create_folder(outputs))?;
-        let extras = plots.iter().chain(&self.spots.render).cloned();
-        destination::protect(
-            self.files.iter().chain(&self.spots.spots),
-            destination.outputs().into_iter().chain(extras),
+        plots.iter().try_for_each(|plot| Plot::is_svg(plot).map(drop))?;
+        let results = Vec::from_iter(destination.outputs().into_iter().chain(plots.iter().cloned()));
+        outputs::prepare(
+            inputs.iter().flat_map(Input::paths).chain(&self.spots.spots),
+            &results,
+            self.spots.render.as_ref(),
         )?;
 
         let prints_rows = matches!(destination, Destination::Table(_, None)) && io::stdout().is_terminal();
@@ -101,22 +103,12 @@ impl Locate {
         };
         let jobs = Vec::from_iter(inputs.iter().enumerate().map(job));
         let failures = match &destination {
-            Destination::Table(style, None) => write_table(&jobs, io::stdout().lock(), *style),
-            Destination::Table(style, Some(path)) => {
-                let mut file = PendingFile::create(path)?;
-                let failures = write_table(&jobs, &mut file, *style)?;
-                if failures < inputs.len() { file.commit().map(|()| failures) } else { Ok(failures) }
-            }
-            Destination::Files(kind, outputs) => {
-                let write = |(job, output): (&Job, &PathBuf)| failed(job, job.write_file(output, *kind));
-                Ok(jobs.par_iter().with_max_len(1).zip(outputs).map(write).sum())
-            }
+            Destination::Table(style, None) => batch::print_table(&jobs, *style),
+            Destination::Table(style, Some(path)) => batch::save_table(&jobs, *style, path),
+            Destination::Files(kind, outputs) => Ok(batch::save_each(&jobs, *kind, outputs)),
         };
         progress.finish_and_clear();
-        match failures {
-            Err(error) if is_broken_pipe(&error) => Ok(ExitCode::SUCCESS),
-            failures => Ok(if failures? == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
-        }
+        Ok(if failures? == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
     /// Refuses options that the result would silently ignore.
@@ -153,60 +145,6 @@ impl Locate {
         );
         Ok(())
     }
-}
-
-/// Returns the number of inputs that failed. If all do, not even a header is written.
-fn write_table(jobs: &[Job], out: impl Write, style: RowStyle) -> Result<usize> {
-    let (mut rows, mut failures) = (Rows::new(out, style, jobs.len() > 1), 0);
-    if let [job] = jobs {
-        match job.find_rows(style, |row| rows.write(row)) {
-            Err(error) if error.is::<csv::Error>() => return Err(error),
-            outcome => failures += failed(job, outcome),
-        }
-    } else {
-        let collect = |job: &Job| {
-            let mut found = Vec::new();
-            let outcome = job.find_rows(style, |row| {
-                found.push(row);
-                Ok(())
-            });
-            (found, outcome)
-        };
-        // A few at a time, since their rows wait in memory for their turn.
-        for group in jobs.chunks(4 * rayon::current_num_threads()) {
-            for (job, (found, outcome)) in
-                group.iter().zip(group.par_iter().with_max_len(1).map(collect).collect::<Vec<_>>())
-            {
-                rows.begin_file(&job.input.paths[0].to_string_lossy());
-                found.into_iter().try_for_each(|row| rows.write(row))?;
-                failures += failed(job, outcome);
-            }
-        }
-    }
-    if failures < jobs.len() {
-        rows.finish()?;
-    }
-    Ok(failures)
-}
-
-/// Reports a failure, and counts it.
-fn failed(job: &Job, outcome: Result<()>) -> usize {
-    outcome.map_or_else(
-        |error| {
-            job.progress.suspend(|| report_error(&error.context(job.input.to_string())));
-            1
-        },
-        |()| 0,
-    )
-}
-
-/// As when the rows are piped into `head`.
-fn is_broken_pipe(error: &anyhow::Error) -> bool {
-    let io_error = match error.downcast_ref::<csv::Error>().map(csv::Error::kind) {
-        Some(csv::ErrorKind::Io(error)) => Some(error),
-        _ => error.downcast_ref::<io::Error>(),
-    };
-    io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 fn lookahead(text: &str) -> Result<Lookahead, String> {

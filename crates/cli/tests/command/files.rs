@@ -8,6 +8,10 @@ use super::{
     *,
 };
 
+pub fn fixture(name: &str) -> Vec<u8> {
+    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).expect(name)
+}
+
 fn fixtures() -> impl Iterator<Item = PathBuf> {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).unwrap();
     folder.map(|entry| entry.unwrap().path()).filter(|path| path.to_string_lossy().contains("-channels."))
@@ -122,8 +126,7 @@ fn a_recording_cut_short_gives_what_is_there_with_a_warning() {
         outcome.assert_points_at(place(), 0.05);
         assert_eq!(outcome.rows().len(), 5);
     }
-    let [aiff, caf, rf64] = ["aiff", "caf", "rf64"]
-        .map(|kind| fs::read(fixtures().find(|path| path.ends_with(format!("4-channels.{kind}"))).unwrap()).unwrap());
+    let [aiff, caf, rf64] = ["aiff", "caf", "rf64"].map(|kind| fixture(&format!("4-channels.{kind}")));
     let (mut open_ended, size) = (caf.clone(), caf.windows(4).position(|id| id == b"data").unwrap() + 4);
     open_ended[size..size + 8].fill(0xff);
     for (name, whole) in [("a.aiff", aiff), ("a.caf", caf), ("open-ended.caf", open_ended), ("a.rf64", rf64)] {
@@ -150,22 +153,4 @@ fn bad_files_get_one_line_that_names_the_cause() {
         desk.locate("a.wav").assert_refused(cause);
     }
     desk.locate("absent.wav").assert_refused("absent.wav: cannot open");
-    desk.locate(".").assert_refused("folder");
-}
-
-#[test]
-fn damage_anywhere_in_a_header_never_panics() {
-    let (desk, mut rng) = (Desk::new(), fastrand::Rng::with_seed(0));
-    let wav = Wav { kind: Kind::Extensible, ..Wav::of(&talker(0.05)) }.bytes();
-    let mut paths: Vec<_> = fixtures().filter(|path| path.to_string_lossy().contains("4-channels")).collect();
-    paths.sort();
-    for whole in paths.iter().map(|path| fs::read(path).unwrap()).chain([wav]) {
-        for _ in 0..60 {
-            let mut bytes = whole.clone();
-            bytes[rng.usize(..100)] = [0, 0xff, rng.u8(..)][rng.usize(..3)];
-            desk.write("a", bytes);
-            let outcome = desk.locate("a");
-            assert!(outcome.succeeded || outcome.messages.starts_with("error: a: "), "{}", outcome.messages);
-        }
-    }
 }

@@ -2,8 +2,14 @@
 
 mod automation;
 mod batches;
+mod cameras;
+mod damage;
 mod files;
+mod health;
+mod layouts;
+mod outputs;
 mod rows;
+mod sources;
 mod spots;
 mod takes;
 mod wav;
@@ -70,11 +76,31 @@ impl Desk {
         fs::read_to_string(self.path(name)).expect(name)
     }
 
+    /// Its temporary folder is this one too.
+    fn here(&self, mut command: Command) -> Command {
+        command.current_dir(&self.0).env("TMPDIR", self.0.path());
+        command
+    }
+
+    fn command(&self) -> Command {
+        self.here(Command::new(env!("CARGO_BIN_EXE_ormia")))
+    }
+
     fn run(&self, args: &[&str]) -> Outcome {
-        let output = Command::new(env!("CARGO_BIN_EXE_ormia")).args(args).current_dir(&self.0).output().unwrap();
-        let [out, messages] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert!(!messages.contains("panicked"), "{args:?}: {messages}");
-        Outcome { succeeded: output.status.success(), out, messages }
+        Outcome::of(self.command().args(args))
+    }
+
+    #[cfg(unix)]
+    fn shell(&self, script: &str) -> Outcome {
+        let script = format!("ormia() {{ \"$0\" \"$@\"; }}; {script}");
+        Outcome::of(self.here(Command::new("sh")).args(["-c", &script, env!("CARGO_BIN_EXE_ormia")]))
+    }
+
+    /// The number of unfinished files.
+    #[cfg(unix)]
+    fn leftovers(&self) -> usize {
+        let names = fs::read_dir(&self.0).unwrap().flatten().map(|entry| entry.file_name());
+        names.filter(|name| name.as_encoded_bytes().starts_with(b".ormia-")).count()
     }
 
     /// `args` are apart by spaces.
@@ -92,6 +118,13 @@ fn parse(csv: &str) -> Vec<Row> {
 }
 
 impl Outcome {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [out, messages] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(!messages.contains("panicked"), "{command:?}: {messages}");
+        Self { succeeded: output.status.success(), out, messages }
+    }
+
     #[track_caller]
     fn rows(&self) -> Vec<Row> {
         assert!(self.succeeded, "{}", self.messages);

@@ -20,6 +20,7 @@ pub struct Wav {
     pub bits: u16,
     pub is_float: bool,
     pub kind: Kind,
+    pub mask: u32,
     pub chunks: Vec<u8>,
 }
 
@@ -37,7 +38,7 @@ pub fn bext(description: &str, time_reference: u64) -> Vec<u8> {
 impl Wav {
     pub fn new(samples: &[f32], channels: u16) -> Self {
         let (samples, kind) = (samples.into(), Kind::Plain);
-        Self { samples, channels, rate: super::RATE, bits: 24, is_float: false, kind, chunks: Vec::new() }
+        Self { samples, channels, rate: super::RATE, bits: 24, is_float: false, kind, mask: 0, chunks: Vec::new() }
     }
 
     pub fn of(audio: &[Frame]) -> Self {
@@ -51,7 +52,9 @@ impl Wav {
         format.extend([self.rate, self.rate * u32::from(frame_bytes)].map(u32::to_le_bytes).concat());
         format.extend([frame_bytes, self.bits].map(u16::to_le_bytes).concat());
         if self.kind != Kind::Plain {
-            format.extend([22, self.bits, 0, 0, code, 0].map(u16::to_le_bytes).concat());
+            format.extend(
+                [22, self.bits, self.mask as u16, (self.mask >> 16) as u16, code, 0].map(u16::to_le_bytes).concat(),
+            );
             format.extend(if self.kind == Kind::BFormat { B_FORMAT_GUID } else { PCM_GUID });
         }
         let encode = |&sample: &f32| match (self.is_float, self.bits) {

@@ -43,29 +43,6 @@ pub fn format_of(names: &[String]) -> Option<Format> {
     }
 }
 
-/// In the order of the channels in the file. `None` if the document names none.
-pub fn from_ixml(bytes: &[u8]) -> Option<Vec<String>> {
-    let text = String::from_utf8_lossy(bytes);
-    let document = roxmltree::Document::parse(text.trim_matches(|c: char| c == '\0' || c.is_whitespace())).ok()?;
-    let tracks = document.descendants().filter(|node| node.has_tag_name("TRACK"));
-    let mut tracks: Vec<(Option<u32>, String)> = tracks
-        .map(|track| {
-            let field = |name: &str| {
-                track.children().find(|node| node.has_tag_name(name)).and_then(|node| node.text()).unwrap_or_default()
-            };
-            (field("INTERLEAVE_INDEX").trim().parse().ok(), field("NAME").into())
-        })
-        .collect();
-    tracks.sort_by_key(|(index, _)| *index);
-    tracks.iter().any(|(_, name)| !name.is_empty()).then(|| tracks.into_iter().map(|(_, name)| name).collect())
-}
-
-/// From lines such as `zTRK1=W` or `sTRK3=FLU`. Their numbers are the recorder's, so only their order counts.
-pub fn from_bext(description: &str) -> Vec<String> {
-    let fields = description.split(['\r', '\n']).filter_map(|line| line.split_once('='));
-    fields.filter(|(field, _)| field.contains("TRK")).map(|(_, name)| name.into()).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

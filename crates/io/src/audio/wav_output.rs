@@ -7,10 +7,11 @@ use waveadapter::{Bext, SampleFormat, WavSpec, WavWriter};
 use super::Header;
 use crate::PendingFile;
 
+pub const ORIGINATOR: &str = "Ormia";
 /// A little under what a plain WAV file can hold.
 const RIFF_BYTES: u64 = 4_000_000_000;
 
-/// A 32-bit float WAV file, which cannot clip. It appears only when finished.
+/// A 32-bit float WAV file, which cannot clip.
 pub struct WavOutput(WavWriter<PendingFile>);
 
 impl WavOutput {
@@ -19,7 +20,7 @@ impl WavOutput {
         let spec = WavSpec::new(header.channels, header.sample_rate_hz as usize, SampleFormat::F32);
         let bext = header.time_reference.map(|time_reference| Bext {
             time_reference,
-            originator: "Ormia".into(),
+            originator: ORIGINATOR.into(),
             ..Bext::new()
         });
         let chunks: Vec<_> = bext.iter().map(Bext::to_chunk).collect();
@@ -33,8 +34,8 @@ impl WavOutput {
         Ok(self.0.write_raw_interleaved(&interleaved.flat_map(f32::to_le_bytes).collect::<Vec<u8>>())?)
     }
 
-    pub fn finish(self) -> Result<()> {
-        self.0.finalize()?.commit()
+    pub fn finish(self) -> Result<PendingFile> {
+        Ok(self.0.finalize()?)
     }
 
     pub fn save(path: &Path, sample_rate_hz: u32, audio: &[Frame]) -> Result<()> {
@@ -43,6 +44,6 @@ impl WavOutput {
             &Header { sample_rate_hz, channels: 4, frames: Some(audio.len() as u64), ..Header::default() },
         )?;
         output.write(audio.iter().flatten().copied())?;
-        output.finish()
+        output.finish()?.commit()
     }
 }

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 pub use control_log::ControlLog;
-use ormia_core::control::{MidiLayout, Quantity};
+use ormia_core::control::{MidiLayout, Quantity, SLOTS};
 
-use crate::{FileKind, PendingFile};
+use crate::{FileKind, FileSet, PendingFile};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Automation {
@@ -43,8 +43,8 @@ impl Automation {
         }
     }
 
-    /// Writes every file before it replaces any, and returns their paths.
-    pub fn save(self, log: &ControlLog, path: &Path, options: &SaveOptions) -> Result<Vec<PathBuf>> {
+    /// The files for `path`, and their names. Once committed, they leave none of an earlier export's other slots.
+    pub fn write(self, log: &ControlLog, path: &Path, options: &SaveOptions) -> Result<(FileSet, Vec<PathBuf>)> {
         let files = self.files(path, log.slots());
         let write = |(path, content): &(PathBuf, Option<(usize, Quantity)>)| -> Result<PendingFile> {
             let mut file = PendingFile::create(path)?;
@@ -54,10 +54,10 @@ impl Automation {
                 Self::ReaperItem => envelope::write_reaper_item(points(), log.end_s(), options.tempo_bpm, &mut file)?,
                 Self::Envelope => envelope::write_seconds(points(), &mut file)?,
             }
-            std::io::Write::flush(&mut file)?;
             Ok(file)
         };
-        files.iter().map(write).collect::<Result<Vec<_>>>()?.into_iter().try_for_each(PendingFile::commit)?;
-        Ok(files.into_iter().map(|(path, _)| path).collect())
+        let names = Vec::from_iter(files.iter().map(|(path, _)| path.clone()));
+        let stale = self.files(path, 0..SLOTS).into_iter().map(|(path, _)| path).filter(|path| !names.contains(path));
+        Ok((FileSet { stale: stale.collect(), files: files.iter().map(write).collect::<Result<_>>()? }, names))
     }
 }

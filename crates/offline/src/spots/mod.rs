@@ -19,7 +19,7 @@ use self::{
     stream::{Clock, Stream},
     sync::find_clock,
 };
-use ormia_io::audio::{AudioFile, Input};
+use ormia_io::audio::{AudioFile, Recording};
 
 /// The spot files of one recording, each with its place on that recording's timeline.
 #[derive(Default)]
@@ -40,11 +40,11 @@ impl Spots {
     }
 
     /// Reads every file once, to find where it starts and how its clock drifts.
-    pub fn align(paths: &[PathBuf], main: &Input) -> Result<Self> {
+    pub fn align(paths: &[PathBuf], main: impl FnOnce() -> Result<Recording>) -> Result<Self> {
         if paths.is_empty() {
             return Ok(Self::default());
         }
-        let reference = sync::whiten_main(main.open(None)?)?;
+        let reference = sync::whiten_main(main()?)?;
         let align = |path: &PathBuf| {
             let file = open(path)?;
             let (width, clock) = (file.header.channels, find_clock(file, &reference));

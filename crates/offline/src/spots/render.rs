@@ -6,7 +6,10 @@ use anyhow::{Result, ensure};
 use ormia_core::{
     ESTIMATES_PER_SECOND, Format, MAX_SPOT_DELAY_MS, Output, Panner, PannerSettings, SPOTS, Settings, take::Take,
 };
-use ormia_io::audio::{Recording, WavOutput};
+use ormia_io::{
+    PendingFile,
+    audio::{Recording, WavOutput},
+};
 
 use super::Spots;
 
@@ -38,7 +41,7 @@ pub fn render(
     take: &Take,
     (settings, mix): (&Settings, SpotMix),
     path: &Path,
-) -> Result<()> {
+) -> Result<PendingFile> {
     mix.check(settings.format)?;
     let (mut header, width) = (main.header.clone(), main.header.channels);
     header.channels = mix.order.map_or(width, |order| (order + 1).pow(2));

@@ -29,8 +29,9 @@ const LEAD_S: f64 = 0.03;
 
 pub fn whiten_main(mut main: Recording) -> Result<Vec<i8>> {
     let mut signal = WhitenedSignal::new(main.header.sample_rate_hz, MAIN_KNEE)?;
+    let to_w = main.format.matrix().row(0);
     while let Some(frames) = main.read()? {
-        signal.push(frames.iter().map(|frame| frame[0]))?;
+        signal.push(frames.iter().map(|&frame| to_w.dot(frame.into())))?;
     }
     Ok(signal.finish())
 }
