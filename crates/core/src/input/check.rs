@@ -75,7 +75,10 @@ impl InputCheck {
         }
         self.notices = match self.dead_part() {
             Some(part) => {
-                self.balance.forget();
+                // More sound may yet show an empty X to be FuMa's Z.
+                if !self.lacks_x() {
+                    self.balance.forget();
+                }
                 Some(Notices { fault: Some(Fault::Dead(part)), is_doubtful: true, ..Notices::default() })
             }
             None if self.balance.all.tiles >= MIN_TILES.1 => Some(self.verdict()),
@@ -100,23 +103,34 @@ impl InputCheck {
                 && !Format::ALL.into_iter().any(is_exact)
         };
         // FuMa with no height has its fourth channel empty too, but then W is not the stronger.
-        let [w, y, z, x] = recent.mean.diagonal().to_array();
-        let is_flat_fuma = self.set == Format::AmbiX && y + z + x > 1.25 * w;
+        let [w, y, z, _] = self.balance.all.mean.diagonal().to_array();
+        let is_flat_fuma = self.set == Format::AmbiX && self.lacks_x() && y + z > 1.1 * w;
         let channels = [Part::W, Part::Y].into_iter().chain((!is_flat_fuma).then_some(Part::X));
         let mut parts = channels.filter(|_| self.set != Format::AFormat).chain((0..4).map(Part::Capsule));
         parts.find(is_dead).filter(|_| recent.tiles >= MIN_TILES.0)
+    }
+
+    fn lacks_x(&self) -> bool {
+        let [_, y, z, x] = self.balance.all.mean.diagonal().to_array();
+        x < EMPTY_SHARE * (y + z)
     }
 
     fn mean_square(&self, suspicion: Suspicion) -> f32 {
         self.balance.mean_square(suspicion)
     }
 
+    fn corrected_powers(&self, suspicion: Suspicion) -> Vec4 {
+        let correction = suspicion.correction(self.set);
+        (correction * self.balance.all.mean * correction.transpose()).diagonal()
+    }
+
     fn verdict(&self) -> Notices {
-        let [_, y, z, x] = self.balance.all.mean.diagonal().to_array();
-        let (formats, is_flat) = (self.formats(), z < EMPTY_SHARE * (x + y));
+        let formats = self.formats();
         let (better_format, other_format) = formats.map_or((None, None), |(best, other)| (Some(best), other));
-        let best = self.mean_square(Suspicion::Format(better_format.unwrap_or(self.set)));
-        let fault = self.fault(Suspicion::Format(better_format.unwrap_or(self.set))).filter(|_| !is_flat);
+        let fitting = Suspicion::Format(better_format.unwrap_or(self.set));
+        let [_, y, z, x] = self.corrected_powers(fitting).to_array();
+        let (best, is_flat) = (self.mean_square(fitting), z < EMPTY_SHARE * (x + y));
+        let fault = self.fault(fitting).filter(|_| !is_flat);
         let unfit = (best > MAX_MEAN_SQUARE + 3.0 / self.balance.all.tiles.sqrt() + 0.1 * f32::from(is_flat))
             .then_some(Fault::Unfit);
         if let Some(fault) = fault.or(self.is_omnidirectional().then_some(Fault::Unfit)).or(unfit) {
@@ -151,8 +165,7 @@ impl InputCheck {
     fn formats(&self) -> Option<(Format, Option<Format>)> {
         let off_db = |format| self.balance.excess_db(format) - USUAL_DB.0;
         let cost = |format: Format| {
-            let correction = Suspicion::Format(format).correction(self.set);
-            let [_, y, z, x] = (correction * self.balance.all.mean * correction.transpose()).diagonal().to_array();
+            let [_, y, z, x] = self.corrected_powers(Suspicion::Format(format)).to_array();
             // FuMa has Z where the others have X. One source's direction can outweigh that, so it counts for little.
             let height = (db(z / (x + y) * 2.0 + 1e-9).clamp(-4.0, 2.0) + LOW_Z_DB.0).max(0.0) / LOW_Z_DB.1;
             // Microphones are pointed at what they record.
@@ -172,7 +185,8 @@ impl InputCheck {
         // A missing Z lowers the balance, by up to this.
         let [_, y, z, x] = self.balance.all.mean.diagonal().to_array();
         let least_db = -doubt_db - if z < EMPTY_SHARE * (x + y) { 3.6 } else { 1.0 };
-        if (least_db..doubt_db).contains(&off_db(self.set)) {
+        let lacks_x = self.lacks_x() && imbalance(self.set) > BALANCED;
+        if (least_db..doubt_db).contains(&off_db(self.set)) && !lacks_x {
             return None;
         }
         let mut b_formats = [Format::AmbiX, Format::N3d, Format::FuMa].map(|format| (format, cost(format)));
@@ -187,8 +201,7 @@ impl InputCheck {
 
     /// How unlike an even, diffuse field the corrected covariance is, as a log likelihood, but for a constant.
     fn unevenness(&self, suspicion: Suspicion) -> f32 {
-        let correction = suspicion.correction(self.set);
-        let powers = (correction * self.balance.all.mean * correction.transpose()).diagonal();
+        let (correction, powers) = (suspicion.correction(self.set), self.corrected_powers(suspicion));
         4.0 * powers.dot(Vec4::new(1.0, 3.0, 3.0, 3.0)).ln() - 2.0 * correction.determinant().abs().ln()
     }
 
