@@ -3,27 +3,40 @@
 //! 1. `adapter`: the CLAP and VST3 entry points.
 //! 2. `audio`: the audio thread, which passes audio on and copies it to a ring.
 //! 3. `analysis`: the worker thread, which turns the ring's audio into control data.
-//! 4. `routes`: MIDI, OSC, host parameters and recorded passes.
-//! 5. `editor`.
+//! 4. `take`: the take that is captured from that audio, its edits, and its files.
+//! 5. `routes`: MIDI, OSC and host parameters.
+//! 6. `editor`.
+//!
+//! `pan` is the second plugin, Ormia Pan, which finds the first through `directory`.
 //!
 //! `docs/architecture.md` follows it file by file.
 
 mod adapter;
 mod analysis;
 mod audio;
+mod directory;
 mod editor;
+mod pan;
 mod params;
 mod routes;
 mod shared;
 #[cfg(test)]
 #[path = "../tests/support/mod.rs"]
 mod support;
+mod take;
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use nice_plug::prelude::*;
 
-use crate::{audio::AudioThread, params::OrmiaParams, shared::Shared};
+use ormia_core::SPOTS;
+
+use crate::{
+    adapter::{HostLink, Hosted, ORDERS, Widths},
+    audio::AudioThread,
+    params::{OrmiaParams, Saved},
+    shared::Shared,
+};
 
 /// The widest track that REAPER has. Channels beyond the seventh order only pass through.
 const MAX_CHANNELS: usize = 128;
@@ -55,7 +68,39 @@ struct Ormia {
 
 impl Default for Ormia {
     fn default() -> Self {
-        Self { shared: adapter::take_new_instance().unwrap_or_default(), audio: None, executor: None }
+        Self { shared: adapter::take_new_instance::<Self>(), audio: None, executor: None }
+    }
+}
+
+impl Drop for Ormia {
+    /// No thread may outlast the plugin's code.
+    fn drop(&mut self) {
+        self.audio = None;
+        self.shared.jobs.shut_down();
+    }
+}
+
+impl Hosted for Ormia {
+    type Params = OrmiaParams;
+    type Shared = Shared;
+    const HAS_SIDE_CHAIN: bool = true;
+
+    fn share(link: HostLink, params: Arc<OrmiaParams>) -> Arc<Shared> {
+        let shared = Arc::new(Shared::new(link, params));
+        directory::add_ormia(&shared);
+        shared
+    }
+
+    fn latency(shared: &Shared) -> usize {
+        shared.params.latency(shared.sample_rate_hz.load(Relaxed))
+    }
+
+    /// Stereo and mono are among them so that a narrow track gets a message and not a failure to load.
+    fn widths() -> Vec<Widths> {
+        let mains = || (1..=ORDERS).map(|order| (order + 1).pow(2));
+        let usual = mains().flat_map(|main| (0..=4).rev().map(move |spots| (main, spots)));
+        let all = usual.chain([(2, 0), (1, 0)]).chain(mains().flat_map(|main| [(main, 8), (main, SPOTS as u32)]));
+        all.map(|(main, spots)| Widths { input: main, output: main, spots }).collect()
     }
 }
 
@@ -88,7 +133,7 @@ impl Plugin for Ormia {
 
     fn editor(&mut self, executor: AsyncExecutor<Self>) -> Option<Self::Editor> {
         self.executor = Some(executor);
-        editor::PluginEditor::new(self.shared.clone())
+        editor::Editor::window(&self.shared)
     }
 
     fn activate(

@@ -1,34 +1,36 @@
 //! What the audio thread, the worker and the editor share.
 
 use std::{
+    ops::Deref,
     sync::{
-        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, AtomicU32, AtomicUsize},
     },
     time::Instant,
 };
 
+use atomic_float::AtomicF64;
 use nice_plug::prelude::AtomicF32;
 
-use crate::{adapter::EditRelay, analysis::Snapshot, params::OrmiaParams, routes::Recorder};
+use crate::{
+    adapter::HostLink,
+    analysis::Snapshot,
+    directory::{self, LiveSources},
+    params::OrmiaParams,
+    take::{Builder, Jobs},
+};
 
 /// The audio thread touches only the atomics.
 pub struct Shared {
+    link: HostLink,
     pub params: Arc<OrmiaParams>,
-    /// Only under VST3.
-    pub relay: Option<Arc<EditRelay>>,
-    /// Tells the host that the project has changed in a way that it could not see. Any thread but the audio thread
-    /// may call it.
-    pub mark_changed: OnceLock<Box<dyn Fn() + Send + Sync>>,
-    pub host_is_ardour: AtomicBool,
-    /// Ardour covers a wide track with replicas of a narrow plugin. They hear higher orders, and must stay silent.
-    pub is_replica: AtomicBool,
-    pub replicas: AtomicUsize,
     created: Instant,
-    /// The bus width, or 0 while the plugin is not active.
-    pub channels: AtomicUsize,
-    pub sample_rate_hz: AtomicU32,
     pub tempo_bpm: AtomicF32,
+    /// The host's playhead, less the plugin's latency.
+    pub playhead_s: AtomicF64,
+    pub is_playing: AtomicBool,
+    /// Whether the routes play the take, and not the live analysis.
+    pub plays_take: AtomicBool,
     /// Whether the audio runs so far ahead of the wall clock that OSC would mean nothing.
     pub is_racing: AtomicBool,
     /// How many samples after its audio an estimate is applied.
@@ -37,35 +39,44 @@ pub struct Shared {
     pub host_driven_slots: AtomicU32,
     /// How often the analysis has had to start again after a fault.
     pub faults: AtomicU32,
-    /// Snapshots are made only while this is set.
-    pub editor_is_open: AtomicBool,
+    /// How often the user has corrected the orientation, which unlike automation is no turn of the microphone.
+    pub reorientations: AtomicU32,
     /// The editor's end of a wait-free channel. The lock only serves to replace it on activation.
     pub snapshots: Mutex<Option<triple_buffer::Output<Snapshot>>>,
-    pub recorder: Recorder,
+    pub live: Arc<LiveSources>,
+    pub builder: Builder,
+    pub jobs: Jobs,
     /// Why OSC could not be sent, from the worker.
     pub osc_failure: Mutex<Option<String>>,
 }
 
+impl Deref for Shared {
+    type Target = HostLink;
+
+    fn deref(&self) -> &HostLink {
+        &self.link
+    }
+}
+
 impl Shared {
-    pub fn new(params: Arc<OrmiaParams>, relay: Option<Arc<EditRelay>>) -> Self {
+    pub fn new(link: HostLink, params: Arc<OrmiaParams>) -> Self {
         Self {
+            link,
             params,
-            relay,
-            mark_changed: OnceLock::new(),
-            host_is_ardour: AtomicBool::new(false),
-            is_replica: AtomicBool::new(false),
-            replicas: AtomicUsize::new(0),
             created: Instant::now(),
-            control_delay: AtomicUsize::new(0),
-            channels: AtomicUsize::new(0),
-            sample_rate_hz: AtomicU32::new(0),
             tempo_bpm: AtomicF32::new(120.0),
+            playhead_s: AtomicF64::new(0.0),
+            is_playing: AtomicBool::new(false),
+            plays_take: AtomicBool::new(false),
             is_racing: AtomicBool::new(false),
+            control_delay: AtomicUsize::new(0),
             host_driven_slots: AtomicU32::new(0),
             faults: AtomicU32::new(0),
-            editor_is_open: AtomicBool::new(false),
+            reorientations: AtomicU32::new(0),
             snapshots: Mutex::default(),
-            recorder: Recorder::default(),
+            live: Arc::default(),
+            builder: Builder::default(),
+            jobs: Jobs::default(),
             osc_failure: Mutex::default(),
         }
     }
@@ -75,26 +86,20 @@ impl Shared {
         self.created.elapsed().as_secs_f64()
     }
 
-    /// Under VST3 the framework would lock to pass this on, so the relay does it.
-    pub fn announce_latency(&self, samples: usize, through_framework: impl FnOnce(u32)) {
-        match &self.relay {
-            Some(relay) => relay.set_latency(samples as u32),
-            None => through_framework(samples as u32),
-        }
-    }
-
-    pub fn mark_changed(&self) {
-        self.mark_changed.get().inspect(|mark| mark());
+    /// After any change to the take: tells the host, and each Ormia Pan.
+    pub fn announce_take(&self) {
+        self.mark_changed();
+        directory::refresh();
     }
 }
 
 impl Default for Shared {
     fn default() -> Self {
-        Self::new(Arc::default(), None)
+        Self::new(HostLink::default(), Arc::default())
     }
 }
 
 /// A panic elsewhere is survived, so it must not spread through a poisoned lock.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -62,6 +62,7 @@ fn main() -> Result<()> {
         // First, while the process has no freed memory to reuse.
         plugin::memory(&scene);
         plugin::callback(&scene);
+        plugin::pan();
         plugin::reaction(options.speech.as_deref())?;
     }
     analysis::stages_and_peers(&scene, &options.peer)?;

@@ -85,3 +85,17 @@ pub fn reaction(speech: Option<&Path>) -> Result<()> {
     println!("Reaction over {count} onsets: median {:.0} ms, worst {worst:.0} ms", delays_ms[count / 2]);
     Ok(())
 }
+
+/// Over the four seconds in which the fixture's source moves.
+pub fn pan() {
+    let mut host = Host::pan("Mono to order 3 ambisonics", 16);
+    for block in [64, 512] {
+        let share = |_| {
+            (host.pacing.blocks, host.position) = (vec![block], Some(SECOND as u64));
+            host.play_ports(vec![voice(0, RATE, 4.0)], Vec::new()).durations.iter().sum::<Duration>().as_secs_f64()
+                / 4.0
+        };
+        let best = (0..9).map(share).fold(f64::MAX, f64::min);
+        println!("Ormia Pan at third order, in blocks of {block}: {:.3}% of a core", 100.0 * best);
+    }
+}

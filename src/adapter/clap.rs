@@ -4,7 +4,7 @@ use std::{
     ffi::{CStr, c_char, c_void},
     ptr,
     sync::{
-        Arc, LazyLock,
+        Arc, LazyLock, Mutex,
         atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering::Relaxed},
     },
 };
@@ -22,13 +22,18 @@ use clap_sys::{
     process::{clap_process, clap_process_status},
     version::CLAP_VERSION,
 };
-use nice_plug::wrapper::{
-    clap::{PluginDescriptor, Wrapper},
-    setup_logger,
+use nice_plug::{
+    prelude::AudioIOLayout,
+    wrapper::{
+        clap::{PluginDescriptor, Wrapper},
+        setup_logger,
+    },
 };
 
-use super::{Call, clap_gestures::Gestures, clap_ports, side_chain::SideChain, with_new_instance};
-use crate::{Ormia, audio::Announced, shared::Shared};
+use super::{
+    Call, HostLink, Hosted, Widths, clap_gestures::Gestures, clap_ports, side_chain::SideChain, with_new_instance,
+};
+use crate::{Ormia, audio::Announced, pan::Pan, shared::lock};
 
 #[unsafe(no_mangle)]
 #[allow(non_upper_case_globals)]
@@ -44,7 +49,8 @@ static FACTORY: clap_plugin_factory = clap_plugin_factory {
     get_plugin_descriptor: Some(descriptor),
     create_plugin: Some(create),
 };
-static DESCRIPTOR: LazyLock<PluginDescriptor> = LazyLock::new(PluginDescriptor::for_plugin::<Ormia>);
+static DESCRIPTORS: LazyLock<[PluginDescriptor; 2]> =
+    LazyLock::new(|| [PluginDescriptor::for_plugin::<Ormia>(), PluginDescriptor::for_plugin::<Pan>()]);
 static RENDER: clap_plugin_render =
     clap_plugin_render { has_hard_realtime_requirement: Some(needs_real_time), set: Some(set_render_mode) };
 
@@ -59,11 +65,16 @@ pub struct Instance {
     inner_flush: Option<unsafe extern "C" fn(*const clap_plugin, *const clap_input_events, *const clap_output_events)>,
     /// Whether the host is yet to hear that the project has changed.
     has_changed: Arc<AtomicBool>,
+    /// Another instance may still hold this one's shared part after it is destroyed.
+    living_host: Arc<Mutex<AtomicPtr<clap_host>>>,
     is_offline: AtomicBool,
     side_chain: SideChain,
     gestures: Gestures,
     /// The width of the side chain, or 0 for none.
     pub spots: AtomicU32,
+    pub has_side_chain: bool,
+    pub configs: Vec<Widths>,
+    pub layouts: &'static [AudioIOLayout],
 }
 
 impl Instance {
@@ -111,11 +122,11 @@ unsafe extern "C" fn get_factory(id: *const c_char) -> *const c_void {
 }
 
 extern "C" fn plugin_count(_: *const clap_plugin_factory) -> u32 {
-    1
+    DESCRIPTORS.len() as u32
 }
 
 extern "C" fn descriptor(_: *const clap_plugin_factory, index: u32) -> *const clap_plugin_descriptor {
-    if index == 0 { DESCRIPTOR.clap_plugin_descriptor() } else { ptr::null() }
+    DESCRIPTORS.get(index as usize).map_or(ptr::null(), |descriptor| descriptor.clap_plugin_descriptor())
 }
 
 unsafe extern "C" fn create(
@@ -123,23 +134,34 @@ unsafe extern "C" fn create(
     host: *const clap_host,
     id: *const c_char,
 ) -> *const clap_plugin {
-    // SAFETY: hosts pass C strings.
-    if unsafe { c_text(id) } != DESCRIPTOR.clap_id() {
-        return ptr::null();
+    // SAFETY: hosts pass C strings, and themselves.
+    unsafe {
+        match DESCRIPTORS.iter().position(|descriptor| descriptor.clap_id() == c_text(id)) {
+            Some(0) => instantiate::<Ormia>(host),
+            Some(_) => instantiate::<Pan>(host),
+            None => ptr::null(),
+        }
     }
-    let (shared, has_changed) = (Arc::<Shared>::default(), Arc::<AtomicBool>::default());
-    let (changed, any_thread_host) = (has_changed.clone(), AtomicPtr::new(host.cast_mut()));
-    shared.mark_changed.get_or_init(|| {
+}
+
+/// # Safety
+///
+/// `host` outlives the plugin.
+unsafe fn instantiate<P: Hosted>(host: *const clap_host) -> *const clap_plugin {
+    let (shared, has_changed) = (P::share(HostLink::default(), Arc::default()), Arc::<AtomicBool>::default());
+    let living_host = Arc::new(Mutex::new(AtomicPtr::new(host.cast_mut())));
+    let (changed, any_thread_host) = (has_changed.clone(), living_host.clone());
+    shared.on_change.get_or_init(|| {
         Box::new(move || {
             changed.store(true, Relaxed);
-            let host = any_thread_host.load(Relaxed);
-            // SAFETY: the host outlives the plugin, and takes this request from any thread.
-            unsafe { (*host).request_callback.inspect(|request| request(host)) };
+            let host = lock(&any_thread_host);
+            // SAFETY: it is null once the plugin is destroyed. The host takes this request from any thread.
+            unsafe { host.load(Relaxed).as_ref().and_then(|host| host.request_callback.map(|request| request(host))) };
         })
     });
     // SAFETY: `host` outlives the plugin. The framework's `destroy` takes back the reference that is leaked here.
     let inner =
-        unsafe { *(*Arc::into_raw(with_new_instance(&shared, || Wrapper::<Ormia>::new(host)))).clap_plugin.as_ptr() };
+        unsafe { *(*Arc::into_raw(with_new_instance(&shared, || Wrapper::<P>::new(host)))).clap_plugin.as_ptr() };
     let Some(get) = inner.get_extension else { return ptr::null() };
     // SAFETY: the framework always has these extensions.
     let (params, gui) = unsafe {
@@ -165,8 +187,12 @@ unsafe extern "C" fn create(
         params: clap_plugin_params { flush: Some(flush), ..params },
         inner_flush: params.flush,
         has_changed,
+        living_host,
         is_offline: false.into(),
-        spots: clap_ports::DEFAULT_SPOTS.into(),
+        spots: P::widths()[0].spots.into(),
+        has_side_chain: P::HAS_SIDE_CHAIN,
+        configs: P::widths(),
+        layouts: P::AUDIO_IO_LAYOUTS,
         side_chain: SideChain::default(),
         gestures: Gestures::default(),
     };
@@ -177,6 +203,7 @@ unsafe extern "C" fn destroy(plugin: *const clap_plugin) {
     // SAFETY: `create` boxed it, and the host's last call is this one.
     unsafe {
         let instance = Box::from_raw(plugin.cast::<Instance>().cast_mut());
+        lock(&instance.living_host).store(ptr::null_mut(), Relaxed);
         instance.inner.destroy.inspect(|destroy| destroy(&instance.inner));
     }
 }
@@ -184,8 +211,8 @@ unsafe extern "C" fn destroy(plugin: *const clap_plugin) {
 unsafe extern "C" fn activate(plugin: *const clap_plugin, sample_rate: f64, min_block: u32, max_block: u32) -> bool {
     // SAFETY: hosts pass their plugin.
     unsafe {
-        let Instance { inner, side_chain, .. } = Instance::of(plugin);
-        side_chain.reserve(max_block as usize);
+        let Instance { inner, side_chain, has_side_chain, .. } = Instance::of(plugin);
+        side_chain.reserve(usize::from(*has_side_chain) * max_block as usize);
         inner.activate.is_some_and(|activate| activate(inner, sample_rate, min_block, max_block))
     }
 }

@@ -12,17 +12,13 @@ use clap_sys::{
     plugin::clap_plugin,
 };
 use nice_plug::prelude::NonZeroU32;
-use ormia_core::SPOTS;
 
 use super::{
-    ORDERS, SIDE_CHAIN_NAME,
+    SIDE_CHAIN_NAME, Widths,
     clap::{Instance, c_text},
 };
-use crate::{LAYOUTS, MAX_CHANNELS};
+use crate::MAX_CHANNELS;
 
-/// The side chain's width until the host sets another. Projects and their routing rely on it.
-pub const DEFAULT_SPOTS: u32 = 4;
-const WIDE_SIDE_CHAINS: [u32; 2] = [8, SPOTS as u32];
 const SIDE_CHAIN_ID: clap_id = 2;
 
 static PORTS: clap_plugin_audio_ports = clap_plugin_audio_ports { count: Some(port_count), get: Some(get_port) };
@@ -44,19 +40,6 @@ pub fn extensions() -> [(&'static CStr, *const c_void); 6] {
         (CLAP_EXT_AMBISONIC, ptr::from_ref(&AMBISONIC).cast()),
         (CLAP_EXT_AMBISONIC_COMPAT, ptr::from_ref(&AMBISONIC).cast()),
     ]
-}
-
-/// The widths of the main port and of the side chain.
-fn widths(config: u32) -> Option<(u32, u32)> {
-    configs().nth(config as usize)
-}
-
-/// Hosts save a place in this list, so it only grows at its end. Stereo and mono are in it so that a narrow track gets
-/// a message and not a failure to load.
-fn configs() -> impl Iterator<Item = (u32, u32)> {
-    let mains = || (1..=ORDERS).map(|order| (order + 1).pow(2));
-    let usual = mains().flat_map(|main| (0..=DEFAULT_SPOTS).rev().map(move |spots| (main, spots)));
-    usual.chain([(2, 0), (1, 0)]).chain(mains().flat_map(|main| WIDE_SIDE_CHAINS.map(|spots| (main, spots))))
 }
 
 fn port_type(channels: u32, is_main: bool) -> *const c_char {
@@ -100,16 +83,26 @@ unsafe extern "C" fn get_port(
     true
 }
 
-extern "C" fn config_count(_: *const clap_plugin) -> u32 {
-    configs().count() as u32
+unsafe extern "C" fn config_count(plugin: *const clap_plugin) -> u32 {
+    // SAFETY: hosts pass their plugin.
+    unsafe { Instance::of(plugin) }.configs.len() as u32
 }
 
-unsafe extern "C" fn get_config(_: *const clap_plugin, index: u32, config: *mut clap_audio_ports_config) -> bool {
-    let Some((channels, spots)) = widths(index).filter(|_| !config.is_null()) else { return false };
-    let name = match channels {
+unsafe extern "C" fn get_config(plugin: *const clap_plugin, index: u32, config: *mut clap_audio_ports_config) -> bool {
+    // SAFETY: hosts pass their plugin.
+    let Instance { configs, has_side_chain, .. } = unsafe { Instance::of(plugin) };
+    let Some(&Widths { input, output, spots }) = configs.get(index as usize).filter(|_| !config.is_null()) else {
+        return false;
+    };
+    let name_of = |channels: u32| match channels {
         1 => "Mono".into(),
         2 => "Stereo".into(),
-        _ => format!("Order {} ambisonics, {spots} spot{}", channels.isqrt() - 1, if spots == 1 { "" } else { "s" }),
+        _ => format!("Order {} ambisonics", channels.isqrt() - 1),
+    };
+    let name = match input {
+        _ if input != output => format!("{} to {}", name_of(input), name_of(output).to_lowercase()),
+        4.. if *has_side_chain => format!("{}, {spots} spot{}", name_of(input), if spots == 1 { "" } else { "s" }),
+        _ => name_of(input),
     };
     let answer = clap_audio_ports_config {
         id: index,
@@ -117,11 +110,11 @@ unsafe extern "C" fn get_config(_: *const clap_plugin, index: u32, config: *mut 
         input_port_count: 1 + u32::from(spots > 0),
         output_port_count: 1,
         has_main_input: true,
-        main_input_channel_count: channels,
-        main_input_port_type: port_type(channels, true),
+        main_input_channel_count: input,
+        main_input_port_type: port_type(input, true),
         has_main_output: true,
-        main_output_channel_count: channels,
-        main_output_port_type: port_type(channels, true),
+        main_output_channel_count: output,
+        main_output_port_type: port_type(output, true),
     };
     // SAFETY: hosts pass room for the answer.
     unsafe { config.write(answer) };
@@ -130,10 +123,10 @@ unsafe extern "C" fn get_config(_: *const clap_plugin, index: u32, config: *mut 
 
 unsafe extern "C" fn select_config(plugin: *const clap_plugin, id: clap_id) -> bool {
     // SAFETY: hosts pass their plugin.
-    widths(id).is_some_and(|widths| unsafe { set_widths(plugin, widths) })
+    unsafe { Instance::of(plugin).configs.get(id as usize).is_some_and(|&widths| set_widths(plugin, widths)) }
 }
 
-/// The widths of the main port and of the side chain after `requests`, if they can be met.
+/// The widths after `requests`, if they can be met.
 ///
 /// # Safety
 ///
@@ -142,10 +135,11 @@ unsafe fn requested_widths(
     plugin: *const clap_plugin,
     requests: *const clap_audio_port_configuration_request,
     count: u32,
-) -> Option<(u32, u32)> {
+) -> Option<Widths> {
     // SAFETY: hosts pass their plugin, and `count` requests, each with the details that its type names.
     unsafe {
-        let (mut main, mut spots) = (None, Instance::of(plugin).spots.load(Relaxed));
+        let instance = Instance::of(plugin);
+        let (mut input, mut output, mut spots) = (None, None, instance.spots.load(Relaxed));
         for request in ptr::slice_from_raw_parts(requests, count as usize).as_ref().unwrap_or_default() {
             let (kind, width) = (c_text(request.port_type), request.channel_count);
             let is_our_kind = kind.is_empty()
@@ -156,14 +150,23 @@ unsafe fn requested_widths(
                     && (request.port_details.is_null() || is_ambix(plugin, request.port_details.cast())));
             match (request.is_input, request.port_index) {
                 _ if !is_our_kind || width as usize > MAX_CHANNELS => return None,
-                // The input and the output are always alike.
-                (_, 0) if width > 0 && main.is_none_or(|other| other == width) => main = Some(width),
-                (true, 1) => spots = width,
+                (true, 0) => input = Some(width),
+                (false, 0) => output = Some(width),
+                (true, 1) if instance.has_side_chain => spots = width,
                 _ => return None,
             }
         }
-        let mut info: clap_audio_port_info = std::mem::zeroed();
-        get_port(plugin, 0, true, &mut info).then(|| (main.unwrap_or(info.channel_count), spots))
+        let current = |is_input: bool| {
+            let mut info: clap_audio_port_info = std::mem::zeroed();
+            get_port(plugin, 0, is_input, &mut info).then_some(info.channel_count)
+        };
+        // A port that is not named stays as it is, or else follows the other.
+        let choices = [input.or(current(true)).zip(output.or(current(false))), input.or(output).zip(output.or(input))];
+        choices
+            .into_iter()
+            .flatten()
+            .map(|(input, output)| Widths { input, output, spots })
+            .find(|&widths| layout_of(instance, widths).is_some())
     }
 }
 
@@ -185,17 +188,21 @@ unsafe extern "C" fn apply_requests(
     unsafe { requested_widths(plugin, requests, count).is_some_and(|widths| set_widths(plugin, widths)) }
 }
 
+fn layout_of(instance: &Instance, widths: Widths) -> Option<usize> {
+    let wanted = [widths.input, widths.output].map(NonZeroU32::new);
+    instance.layouts.iter().position(|layout| [layout.main_input_channels, layout.main_output_channels] == wanted)
+}
+
 /// # Safety
 ///
 /// `plugin` is the host's.
-unsafe fn set_widths(plugin: *const clap_plugin, (channels, spots): (u32, u32)) -> bool {
-    let layout = LAYOUTS.iter().position(|layout| layout.main_input_channels == NonZeroU32::new(channels));
+unsafe fn set_widths(plugin: *const clap_plugin, widths: Widths) -> bool {
     // SAFETY: as the caller vouches. The framework has this extension, and numbers its layouts in order.
     unsafe {
         let instance = Instance::of(plugin);
-        instance.spots.store(spots, Relaxed);
+        instance.spots.store(widths.spots, Relaxed);
         let inner = &*instance.inner_extension(CLAP_EXT_AUDIO_PORTS_CONFIG).cast::<clap_plugin_audio_ports_config>();
-        inner.select.zip(layout).is_some_and(|(select, layout)| select(plugin, layout as clap_id))
+        inner.select.zip(layout_of(instance, widths)).is_some_and(|(select, layout)| select(plugin, layout as clap_id))
     }
 }
 

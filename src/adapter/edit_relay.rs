@@ -24,7 +24,7 @@ use vst3::{
 };
 
 use super::{ECHOES, Edit, OUTPUTS, output_id, vst3_params::ParamTable};
-use crate::{params::OrmiaParams, shared::lock};
+use crate::{params::Saved, shared::lock};
 
 const TIMER_MS: u64 = 10;
 
@@ -59,7 +59,7 @@ struct Host {
 
 impl EditRelay {
     /// On the main thread.
-    pub(super) fn new(params: Arc<OrmiaParams>) -> Self {
+    pub(super) fn new(params: Arc<impl Saved>) -> Self {
         Self {
             table: ParamTable::new(params),
             main_thread: thread::current().id(),

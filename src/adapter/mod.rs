@@ -14,25 +14,27 @@ mod clap;
 mod clap_gestures;
 mod clap_ports;
 mod edit_relay;
+mod link;
 mod side_chain;
 pub mod vst3;
 mod vst3_factory;
 mod vst3_params;
 mod vst3_replicas;
 
-use std::{cell::Cell, ptr, sync::Arc};
+use std::{any::Any, cell::Cell, ptr, sync::Arc};
 
 pub use edit_relay::EditRelay;
+pub use link::{AnyShared, HostLink, Hosted, Widths};
 use ormia_core::{SPOTS, control::SLOTS};
 
-use crate::{audio::Announced, shared::Shared};
+use crate::audio::Announced;
 
 /// The parameters that the plugin writes: azimuth and elevation for each slot in turn.
 pub const OUTPUTS: usize = 2 * SLOTS;
 /// A host may hand an output's value back after this many later ones.
 pub const ECHOES: usize = 64;
 const SIDE_CHAIN_NAME: &str = "Spots";
-const ORDERS: u32 = 7;
+pub const ORDERS: u32 = 7;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Edit {
@@ -53,17 +55,21 @@ struct Call<'a> {
 
 thread_local! {
     static CALL: Cell<*const Call<'static>> = const { Cell::new(ptr::null()) };
-    static NEW_INSTANCE: Cell<Option<Arc<Shared>>> = const { Cell::new(None) };
+    static NEW_INSTANCE: Cell<Option<Arc<dyn Any + Send + Sync>>> = const { Cell::new(None) };
 }
 
 /// Gives `shared` to the plugin that the framework builds in `create`, which takes no arguments.
-fn with_new_instance<T>(shared: &Arc<Shared>, create: impl FnOnce() -> T) -> T {
+fn with_new_instance<T>(shared: &Arc<impl Any + Send + Sync>, create: impl FnOnce() -> T) -> T {
     NEW_INSTANCE.set(Some(shared.clone()));
     create()
 }
 
-pub fn take_new_instance() -> Option<Arc<Shared>> {
-    NEW_INSTANCE.take()
+/// The standalone build has no adapter, and gets one with no host.
+pub fn take_new_instance<P: Hosted>() -> Arc<P::Shared> {
+    NEW_INSTANCE
+        .take()
+        .and_then(|shared| shared.downcast().ok())
+        .unwrap_or_else(|| P::share(HostLink::default(), Arc::default()))
 }
 
 impl<'a> Call<'a> {

@@ -16,19 +16,19 @@ use vst3::{
 };
 
 use super::{
-    Call, Edit, EditRelay, SIDE_CHAIN_NAME, output_id,
+    Call, Edit, EditRelay, HostLink, Hosted, SIDE_CHAIN_NAME, output_id,
     side_chain::SideChain,
     vst3_replicas::{IReplicaHandler, REPLICA_MARK, Replicated},
     with_new_instance,
 };
-use crate::{Ormia, audio::Announced, params::OrmiaParams, shared::Shared};
+use crate::audio::Announced;
 
 const AUDIO: MediaType = MediaTypes_::kAudio as MediaType;
 const INPUT: BusDirection = BusDirections_::kInput as BusDirection;
 const SIDE_CHAIN: (MediaType, BusDirection, int32) = (AUDIO, INPUT, 1);
 const OFFLINE: int32 = ProcessModes_::kOffline as int32;
 const PREFETCH: int32 = ProcessModes_::kPrefetch as int32;
-const AMBISONICS: [SpeakerArrangement; super::ORDERS as usize] = {
+pub const AMBISONICS: [SpeakerArrangement; super::ORDERS as usize] = {
     use SpeakerArr::*;
     [
         kAmbi1stOrderACN,
@@ -41,9 +41,9 @@ const AMBISONICS: [SpeakerArrangement; super::ORDERS as usize] = {
     ]
 };
 
-pub struct Component {
-    inner: Wrapper<Ormia>,
-    pub shared: Arc<Shared>,
+pub struct Component<P: Hosted> {
+    inner: Wrapper<P>,
+    pub shared: Arc<P::Shared>,
     relay: Arc<EditRelay>,
     /// What the host last set: the main input, the side chain and the output.
     arrangements: [AtomicU64; 3],
@@ -55,28 +55,29 @@ pub struct Component {
     set_up_mode: AtomicI32,
 }
 
-impl Class for Component {
+impl<P: Hosted> Class for Component<P> {
     type Interfaces =
         (IComponent, IEditController, IAudioProcessor, IProcessContextRequirements, IUnitInfo, IReplicaHandler);
 }
 
-impl Component {
-    /// Its buses start at `order`, from 1. `factory_context` is the host's, if it gave the factory one.
-    pub fn new(order: u32, factory_context: Option<ComRef<FUnknown>>) -> Self {
-        let params = Arc::<OrmiaParams>::default();
+impl<P: Hosted> Component<P> {
+    /// Its main buses start as `input` and `output`. `factory_context` is the host's, if it gave the factory one.
+    pub fn new([mut input, mut output]: [SpeakerArrangement; 2], factory_context: Option<ComRef<FUnknown>>) -> Self {
+        let params = Arc::<P::Params>::default();
         let relay = Arc::new(EditRelay::new(params.clone()));
         relay.offer_run_loop(factory_context);
-        let (shared, dirty) = (Arc::new(Shared::new(params, Some(relay.clone()))), relay.clone());
-        shared.mark_changed.get_or_init(|| Box::new(move || dirty.mark_dirty()));
-        let (inner, mut main) = (with_new_instance(&shared, Wrapper::new), AMBISONICS[order as usize - 1]);
+        let (shared, dirty) =
+            (P::share(HostLink { relay: Some(relay.clone()), ..HostLink::default() }, params), relay.clone());
+        shared.on_change.get_or_init(|| Box::new(move || dirty.mark_dirty()));
+        let inner = with_new_instance(&shared, Wrapper::new);
         // SAFETY: there is one arrangement for each direction, which is only read.
-        unsafe { inner.setBusArrangements(&raw mut main, 1, &raw mut main, 1) };
+        unsafe { inner.setBusArrangements(&raw mut input, 1, &raw mut output, 1) };
         Self {
             inner,
             shared,
             relay,
             // With a wider side chain, Ardour would feed it a wide track's higher orders.
-            arrangements: [main, SpeakerArr::k40Music, main].map(AtomicU64::new),
+            arrangements: [input, SpeakerArr::k40Music, output].map(AtomicU64::new),
             side_chain: SideChain::default(),
             side_chain_is_on: true.into(),
             is_active: false.into(),
@@ -96,7 +97,7 @@ impl Component {
     }
 }
 
-impl Replicated for Component {
+impl<P: Hosted> Replicated for Component<P> {
     fn replicas_hear_other_channels(&self) -> bool {
         self.shared.host_is_ardour.load(Relaxed)
     }
@@ -110,7 +111,7 @@ impl Replicated for Component {
     }
 }
 
-impl Drop for Component {
+impl<P: Hosted> Drop for Component<P> {
     fn drop(&mut self) {
         self.relay.disconnect();
     }
@@ -126,7 +127,7 @@ macro_rules! forward {
     )*};
 }
 
-impl IPluginBaseTrait for Component {
+impl<P: Hosted> IPluginBaseTrait for Component<P> {
     unsafe fn initialize(&self, context: *mut FUnknown) -> tresult {
         // SAFETY: the context is null or the host's.
         unsafe {
@@ -149,7 +150,7 @@ impl IPluginBaseTrait for Component {
     }
 }
 
-impl IComponentTrait for Component {
+impl<P: Hosted> IComponentTrait for Component<P> {
     forward! { IComponentTrait:
         getControllerClassId(id: *mut TUID) -> tresult;
         setIoMode(mode: IoMode) -> tresult;
@@ -164,7 +165,8 @@ impl IComponentTrait for Component {
 
     unsafe fn getBusCount(&self, media: MediaType, direction: BusDirection) -> int32 {
         // SAFETY: it takes no pointers.
-        int32::from((media, direction) == (AUDIO, INPUT)) + unsafe { self.inner.getBusCount(media, direction) }
+        int32::from(P::HAS_SIDE_CHAIN && (media, direction) == (AUDIO, INPUT))
+            + unsafe { self.inner.getBusCount(media, direction) }
     }
 
     unsafe fn getBusInfo(
@@ -174,7 +176,7 @@ impl IComponentTrait for Component {
         index: int32,
         info: *mut BusInfo,
     ) -> tresult {
-        let is_side_chain = (media, direction, index) == SIDE_CHAIN;
+        let is_side_chain = P::HAS_SIDE_CHAIN && (media, direction, index) == SIDE_CHAIN;
         // SAFETY: the framework checks `info`, and fills it if it succeeds.
         unsafe {
             let result = self.inner.getBusInfo(media, direction, if is_side_chain { 0 } else { index }, info);
@@ -197,7 +199,7 @@ impl IComponentTrait for Component {
     }
 
     unsafe fn activateBus(&self, media: MediaType, direction: BusDirection, index: int32, state: TBool) -> tresult {
-        if (media, direction, index) == SIDE_CHAIN {
+        if P::HAS_SIDE_CHAIN && (media, direction, index) == SIDE_CHAIN {
             self.side_chain_is_on.store(state != 0, Relaxed);
             kResultOk
         } else {
@@ -215,14 +217,14 @@ impl IComponentTrait for Component {
     }
 }
 
-impl IAudioProcessorTrait for Component {
+impl<P: Hosted> IAudioProcessorTrait for Component<P> {
     forward! { IAudioProcessorTrait:
         canProcessSampleSize(size: int32) -> tresult;
         getTailSamples() -> uint32;
     }
 
     unsafe fn getLatencySamples(&self) -> uint32 {
-        let latency = self.shared.params.latency(self.shared.sample_rate_hz.load(Relaxed)) as u32;
+        let latency = P::latency(&self.shared) as u32;
         if !self.is_active.load(Relaxed) {
             self.relay.set_known_latency(latency);
         }
@@ -244,7 +246,8 @@ impl IAudioProcessorTrait for Component {
             [*inputs, if input_count == 2 { *inputs.add(1) } else { self.arrangements[1].load(Relaxed) }, *outputs]
         };
         // Buffers are sized on activation.
-        let is_too_late = self.is_active.load(Relaxed) && wanted[0].count_ones() as int32 != self.width(0);
+        let is_too_late = self.is_active.load(Relaxed)
+            && [0, 2].iter().any(|&bus| wanted[bus].count_ones() as int32 != self.width(bus));
         if is_too_late
             // SAFETY: the framework is shown the main buses only.
             || unsafe { self.inner.setBusArrangements(inputs, 1, outputs, 1) } != kResultOk
@@ -263,7 +266,8 @@ impl IAudioProcessorTrait for Component {
     ) -> tresult {
         let bus = match (direction == INPUT, index) {
             _ if arrangement.is_null() => return kInvalidArgument,
-            (true, 0 | 1) => index as usize,
+            (true, 0) => 0,
+            (true, 1) if P::HAS_SIDE_CHAIN => 1,
             (false, 0) => 2,
             _ => return kInvalidArgument,
         };
@@ -285,7 +289,7 @@ impl IAudioProcessorTrait for Component {
             if let Some(setup) = setup.as_ref() {
                 self.set_up_mode.store(setup.processMode, Relaxed);
                 self.shared.sample_rate_hz.store(setup.sampleRate.round() as u32, Relaxed);
-                self.side_chain.reserve(setup.maxSamplesPerBlock.max(0) as usize);
+                self.side_chain.reserve(usize::from(P::HAS_SIDE_CHAIN) * setup.maxSamplesPerBlock.max(0) as usize);
             }
             self.inner.setupProcessing(setup)
         }
@@ -306,10 +310,10 @@ impl IAudioProcessorTrait for Component {
             });
             // Some hosts hand over more channels than they arranged for, which the framework would index past.
             let narrowed =
-                |bus: AudioBusBuffers| AudioBusBuffers { numChannels: bus.numChannels.min(self.width(0)), ..bus };
+                |width| move |bus: AudioBusBuffers| AudioBusBuffers { numChannels: bus.numChannels.min(width), ..bus };
             let (mut input, mut output) = (
-                bus(data.inputs, data.numInputs, 0).map(narrowed),
-                bus(data.outputs, data.numOutputs, 0).map(narrowed),
+                bus(data.inputs, data.numInputs, 0).map(narrowed(self.width(0))),
+                bus(data.outputs, data.numOutputs, 0).map(narrowed(self.width(2))),
             );
             if let Some(host_output) = data.outputs.as_mut().filter(|_| output.is_some()) {
                 host_output.silenceFlags = 0;
@@ -339,7 +343,7 @@ impl IAudioProcessorTrait for Component {
     }
 }
 
-impl IEditControllerTrait for Component {
+impl<P: Hosted> IEditControllerTrait for Component<P> {
     forward! { IEditControllerTrait:
         setComponentState(state: *mut IBStream) -> tresult;
         setState(state: *mut IBStream) -> tresult;
@@ -388,13 +392,13 @@ impl IEditControllerTrait for Component {
     }
 }
 
-impl IProcessContextRequirementsTrait for Component {
+impl<P: Hosted> IProcessContextRequirementsTrait for Component<P> {
     forward! { IProcessContextRequirementsTrait:
         getProcessContextRequirements() -> uint32;
     }
 }
 
-impl IUnitInfoTrait for Component {
+impl<P: Hosted> IUnitInfoTrait for Component<P> {
     forward! { IUnitInfoTrait:
         getUnitCount() -> int32;
         getUnitInfo(index: int32, info: *mut UnitInfo) -> tresult;

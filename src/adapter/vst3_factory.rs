@@ -1,6 +1,6 @@
-//! The VST3 entry points, and a factory with a class for each order.
+//! The VST3 entry points, and a factory with a class for each plugin and order.
 //!
-//! The classes differ only in the width that their buses start with, which is all that some hosts look at.
+//! A plugin's classes differ only in the width that their buses start with, which is all that some hosts look at.
 #![allow(non_snake_case)]
 
 use std::{ffi::c_void, ptr, sync::Mutex};
@@ -11,10 +11,16 @@ use nice_plug::{
 };
 use vst3::{Class, ComPtr, ComRef, ComWrapper, Steinberg::*};
 
-use super::{ORDERS, vst3::Component};
-use crate::{Ormia, shared::lock};
+use super::{
+    Hosted, ORDERS,
+    vst3::{AMBISONICS, Component},
+};
+use crate::{Ormia, pan::Pan, shared::lock};
 
-const NAMES: [&str; ORDERS as usize] = [
+/// Ormia at each order, then Ormia Pan to stereo and to each order.
+const CLASSES: usize = 2 * ORDERS as usize + 1;
+const FIRST_PAN: usize = ORDERS as usize;
+const NAMES: [&str; CLASSES] = [
     "Ormia",
     "Ormia 2nd Order",
     "Ormia 3rd Order",
@@ -22,12 +28,23 @@ const NAMES: [&str; ORDERS as usize] = [
     "Ormia 5th Order",
     "Ormia 6th Order",
     "Ormia 7th Order",
+    "Ormia Pan Stereo",
+    "Ormia Pan",
+    "Ormia Pan 2nd Order",
+    "Ormia Pan 3rd Order",
+    "Ormia Pan 4th Order",
+    "Ormia Pan 5th Order",
+    "Ormia Pan 6th Order",
+    "Ormia Pan 7th Order",
 ];
-/// Each ends in the digit of its order.
-static CLASS_IDS: [[u8; 16]; ORDERS as usize] = {
-    let (mut ids, mut index) = ([Ormia::PLATFORM_VST3_CLASS_ID; ORDERS as usize], 0);
-    while index < ids.len() {
-        ids[index][15] += index as u8;
+/// Each ends in the digit of its order, or in 0 for stereo.
+static CLASS_IDS: [[u8; 16]; CLASSES] = {
+    let (mut ids, mut index) = ([Ormia::PLATFORM_VST3_CLASS_ID; CLASSES], 0);
+    while index < CLASSES {
+        if index >= FIRST_PAN {
+            ids[index] = Pan::PLATFORM_VST3_CLASS_ID;
+        }
+        ids[index][15] += if index < FIRST_PAN { index } else { index - FIRST_PAN } as u8;
         index += 1;
     }
     ids
@@ -35,7 +52,15 @@ static CLASS_IDS: [[u8; 16]; ORDERS as usize] = {
 
 fn class(index: int32) -> Option<PluginInfo> {
     let index = usize::try_from(index).ok()?;
-    Some(PluginInfo { cid: CLASS_IDS.get(index)?, name: NAMES[index], ..PluginInfo::for_plugin::<Ormia>() })
+    let plugin = if index < FIRST_PAN { PluginInfo::for_plugin::<Ormia>() } else { PluginInfo::for_plugin::<Pan>() };
+    Some(PluginInfo { cid: CLASS_IDS.get(index)?, name: NAMES[index], ..plugin })
+}
+
+fn create<P: Hosted>(
+    buses: [Vst::SpeakerArrangement; 2],
+    context: Option<ComRef<FUnknown>>,
+) -> Option<ComPtr<FUnknown>> {
+    ComWrapper::new(Component::<P>::new(buses, context)).to_com_ptr()
 }
 
 struct Factory {
@@ -64,7 +89,7 @@ impl IPluginFactoryTrait for Factory {
     }
 
     unsafe fn countClasses(&self) -> int32 {
-        ORDERS as int32
+        CLASSES as int32
     }
 
     unsafe fn getClassInfo(&self, index: int32, info: *mut PClassInfo) -> tresult {
@@ -75,12 +100,15 @@ impl IPluginFactoryTrait for Factory {
     unsafe fn createInstance(&self, class: FIDString, interface: FIDString, object: *mut *mut c_void) -> tresult {
         // SAFETY: a class ID is 16 bytes.
         let class = unsafe { class.cast::<[u8; 16]>().as_ref() }.filter(|_| !interface.is_null() && !object.is_null());
-        let Some((order, _)) = (1..).zip(&CLASS_IDS).find(|(_, id)| Some(*id) == class) else {
-            return kInvalidArgument;
+        let Some(index) = CLASS_IDS.iter().position(|id| Some(id) == class) else { return kInvalidArgument };
+        let (host, stereo) = (lock(&self.host_context), Vst::SpeakerArr::kStereo);
+        let context = host.as_ref().map(ComPtr::as_com_ref);
+        let component = match index {
+            ..FIRST_PAN => create::<Ormia>([AMBISONICS[index]; 2], context),
+            FIRST_PAN => create::<Pan>([stereo; 2], context),
+            _ => create::<Pan>([stereo, AMBISONICS[index - FIRST_PAN - 1]], context),
         };
-        let component =
-            ComWrapper::new(Component::new(order, lock(&self.host_context).as_ref().map(ComPtr::as_com_ref)));
-        component.as_com_ref::<FUnknown>().map_or(kInternalError, |unknown| {
+        component.map_or(kInternalError, |unknown| {
             // SAFETY: the component is alive, and a successful query takes a reference of its own.
             unsafe { ((*(*unknown.as_ptr()).vtbl).queryInterface)(unknown.as_ptr(), interface.cast(), object) }
         })

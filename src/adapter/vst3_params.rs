@@ -5,21 +5,21 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use nice_plug::prelude::{AtomicF32, ParamFlags, ParamPtr, Params, PluginState};
+use nice_plug::prelude::{AtomicF32, ParamFlags, ParamPtr, PluginState};
 use vst3::{
     ComRef,
     Steinberg::{IBStream, IBStreamTrait, Vst::*, int32, kResultOk},
 };
 
 use super::host_id;
-use crate::params::OrmiaParams;
+use crate::params::Saved;
 
 /// Far more than any state takes.
-const MAX_STATE_BYTES: usize = 64 << 20;
+const MAX_STATE_BYTES: usize = 256 << 20;
 
 pub struct ParamTable {
-    pub params: Arc<OrmiaParams>,
-    /// By ID. The pointers lead into `params`.
+    load: Box<dyn Fn(PluginState) + Send + Sync>,
+    /// By ID. The pointers lead into the parameters that `load` holds.
     entries: Vec<Entry>,
     has_pending: AtomicBool,
 }
@@ -41,7 +41,7 @@ impl Entry {
 }
 
 impl ParamTable {
-    pub fn new(params: Arc<OrmiaParams>) -> Self {
+    pub fn new(params: Arc<impl Saved>) -> Self {
         let entry = |(id, param, _): (String, ParamPtr, String)| Entry {
             id: host_id(id.bytes()),
             param,
@@ -49,7 +49,7 @@ impl ParamTable {
         };
         let mut entries: Vec<_> = params.param_map().into_iter().map(entry).collect();
         entries.sort_by_key(|entry| entry.id);
-        Self { params, entries, has_pending: false.into() }
+        Self { load: Box::new(move |state| params.load(state)), entries, has_pending: false.into() }
     }
 
     fn entry(&self, id: ParamID) -> Option<&Entry> {
@@ -127,7 +127,7 @@ impl ParamTable {
         }
         let Ok(state) = serde_json::from_slice::<PluginState>(&bytes) else { return false };
         self.take_pending().for_each(drop);
-        self.params.load(state);
+        (self.load)(state);
         true
     }
 }

@@ -1,27 +1,25 @@
 //! Takes the ring's audio through the pipeline.
 
 use std::{
-    iter,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
-use ormia_core::Pipeline;
+use ormia_core::{Pipeline, Step};
+use ringbuf::{HeapProd, traits::*};
 
-use super::{Segment, inbox::Inbox, outbox::Outbox, snapshot::SnapshotWriter};
-use crate::{params::SpotLink, shared::Shared};
+use super::{Cue, Segment, Update, inbox::Inbox, snapshot::SnapshotWriter};
+use crate::{params::SpotLink, routes::CLOCK_STRIDE, shared::Shared};
 
 /// The worker runs it in real time, and the audio thread while the host gains on the clock. So it never allocates,
 /// locks or does I/O.
 pub struct Engine {
     shared: Arc<Shared>,
     inbox: Inbox,
-    sample_rate_hz: f64,
     segment: Segment,
-    /// The first sample that the pipeline has heard.
-    epoch_start: u64,
     pipeline: Pipeline,
-    outbox: Outbox,
+    updates: HeapProd<Update>,
+    cues: HeapProd<Cue>,
     snapshots: SnapshotWriter,
     saved_spots: SpotLink,
     #[cfg(test)]
@@ -29,31 +27,33 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(shared: Arc<Shared>, sample_rate_hz: u32, pipeline: Pipeline, inbox: Inbox, outbox: Outbox) -> Self {
+    pub(super) fn new(
+        shared: Arc<Shared>,
+        pipeline: Pipeline,
+        inbox: Inbox,
+        updates: HeapProd<Update>,
+        cues: HeapProd<Cue>,
+    ) -> Self {
         Self {
             snapshots: SnapshotWriter::new(&shared),
             saved_spots: shared.params.learnt.link(),
             shared,
             inbox,
-            sample_rate_hz: sample_rate_hz.into(),
             segment: Segment::default(),
-            epoch_start: 0,
             pipeline,
-            outbox,
+            updates,
+            cues,
             #[cfg(test)]
             sabotaged: false,
         }
     }
 
-    /// Analyses what is in the ring, as far as the worker has room for the results, and tells whether there was any.
-    /// After a panic it starts afresh.
+    /// Analyses what is in the ring, and tells whether there was any. After a panic it starts afresh.
     pub fn run(&mut self) -> bool {
         let start = self.inbox.position();
-        if catch_unwind(AssertUnwindSafe(|| while self.outbox.has_room() && self.advance() {})).is_err() {
+        if catch_unwind(AssertUnwindSafe(|| while self.advance() {})).is_err() {
             self.shared.faults.fetch_add(1, Relaxed);
-            self.outbox.end_pass(iter::empty());
-            let heard_s = (self.inbox.position() - self.epoch_start) as f64 / self.sample_rate_hz;
-            self.start_afresh(self.segment.timeline_s.map(|from_s| from_s + heard_s));
+            self.start_afresh();
         }
         self.inbox.position() > start
     }
@@ -62,19 +62,9 @@ impl Engine {
         self.inbox.is_empty()
     }
 
-    #[cfg(test)]
-    pub fn has_left_tasks(&self) -> bool {
-        self.outbox.has_left_tasks()
-    }
-
-    pub fn end_pass(&mut self) {
-        self.outbox.end_pass(self.pipeline.tail());
-    }
-
-    fn start_afresh(&mut self, timeline_s: Option<f64>) {
+    fn start_afresh(&mut self) {
         self.pipeline.reset();
         self.snapshots.clear();
-        (self.segment.timeline_s, self.epoch_start) = (timeline_s, self.inbox.position());
     }
 
     /// Takes one segment or one piece of audio, and tells whether there was any.
@@ -95,29 +85,45 @@ impl Engine {
             self.snapshots.add_audio(audio, spots, (count == to_next_hop).then_some(analyzer));
         }
         if let Some(step) = &step {
-            self.outbox.send(step, self.inbox.position(), &self.segment);
             self.saved_spots.save(&step.found_spots, &self.segment.config.pipeline.analysis.orientation);
             if is_shown {
                 self.snapshots.publish(&step.latest, &step.controls, analyzer);
             }
+            self.send(step);
         }
         count > 0
     }
 
+    /// To the audio thread, to the routes that go by the clock, and to Ormia Pan.
+    fn send(&mut self, step: &Step) {
+        let (Step { controls, held_spots: placements, .. }, position) = (*step, self.inbox.position());
+        let connected_spots = step.latest.spots.map(|spot| spot.connected);
+        // The ring holds more updates than the audio ring can cause, and a cue that finds no room would be late.
+        let _ = self.updates.try_push(Update {
+            epoch: self.segment.epoch,
+            position,
+            controls,
+            placements,
+            connected_spots,
+        });
+        if self.segment.config.is_sent_by_clock
+            && step.latest.step.is_multiple_of(CLOCK_STRIDE)
+            && controls.iter().any(Option::is_some)
+        {
+            let _ = self.cues.try_push(Cue { position, controls });
+        }
+        self.shared.live.publish(&step.latest);
+    }
+
     fn begin(&mut self, next: Segment) {
         let restarts = next.epoch != self.segment.epoch;
-        if !next.config.is_recorded {
-            self.outbox.end_pass(iter::empty());
-        } else if restarts || !next.config.is_playing {
-            self.end_pass();
-        }
-        self.segment = Segment { timeline_s: self.segment.timeline_s, ..next };
+        self.segment = next;
         self.pipeline.set_settings(next.config.pipeline);
         if let Some(loaded) = self.saved_spots.take_loaded(next.config.loads) {
             self.pipeline.set_held_spots(loaded);
         }
         if restarts {
-            self.start_afresh(next.timeline_s);
+            self.start_afresh();
         }
     }
 }

@@ -1,52 +1,41 @@
 //! The audio thread's end of the rings.
 
 use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::Ordering::{Relaxed, SeqCst},
+    },
     thread,
 };
 
-use ormia_core::{ESTIMATES_PER_SECOND, Frame, Pipeline, PipelineSettings, SpotFrame};
-use ringbuf::{HeapCons, HeapProd, HeapRb, traits::*};
+use ormia_core::{ESTIMATES_PER_SECOND, Pipeline, PipelineSettings, control::Controls};
+use ringbuf::{HeapCons, HeapProd, traits::*};
 use try_lock::TryLock;
 
 use super::{
-    Config, Segment, Update,
+    Config, Cue, Update,
     engine::Engine,
-    inbox::Inbox,
-    outbox::Outbox,
+    outbox::{Outbox, touched_ring},
     worker::{Handover, Worker},
 };
-use crate::shared::Shared;
+use crate::{shared::Shared, take::Capturer};
 
 /// How long the worker may stall in real time before audio goes unanalysed.
 const SLACK_S: usize = 1;
-/// Changes of settings that can wait in the ring. Past that, a change applies a little later.
-const SEGMENTS: usize = 256;
-/// Enough for all the audio that a host can hand over before it counts as rendering, when waiting is allowed.
-const TASKS: usize = 256;
+/// Enough for all the audio that a host can hand over before it counts as rendering.
+const CUES: usize = 128;
 
 pub struct Feed {
-    audio: HeapProd<Frame>,
-    spots: HeapProd<SpotFrame>,
-    segments: HeapProd<(u64, Segment)>,
+    shared: Arc<Shared>,
+    live: Outbox,
+    captured: Outbox,
+    /// Whether the last block was captured, so that the next follows on from it.
+    is_capturing: bool,
     updates: HeapCons<Update>,
-    /// Samples written since activation.
-    written: u64,
-    /// Samples since the last restart.
-    epoch_samples: usize,
-    wanted: Segment,
-    sent: Option<Segment>,
+    take_cues: HeapProd<Cue>,
     sample_rate_hz: f64,
     handover: Arc<Handover>,
     _worker: Worker,
-}
-
-/// Written through once, so that the audio thread meets no page fault.
-fn touched_ring<T: Default>(capacity: usize) -> (HeapProd<T>, HeapCons<T>) {
-    let (mut producer, mut consumer) = HeapRb::new(capacity).split();
-    producer.push_iter(std::iter::repeat_with(|| std::hint::black_box(T::default())));
-    consumer.clear();
-    (producer, consumer)
 }
 
 impl Feed {
@@ -61,29 +50,26 @@ impl Feed {
         let build = move || Pipeline::new(sample_rate_hz, PipelineSettings::default());
         let pipeline = std::thread::Builder::new().spawn(build).ok()?.join().ok()?.ok()?;
         let capacity = SLACK_S * sample_rate_hz as usize + max_block;
-        let ((audio, audio_out), (spots, spots_out)) = (touched_ring(capacity), touched_ring(capacity));
-        let (segments, segments_out) = touched_ring(SEGMENTS);
+        let ((live, inbox), (captured, capture_inbox)) = (Outbox::with_inbox(capacity), Outbox::with_inbox(capacity));
         let (updates_in, updates) =
             touched_ring(2 * capacity * ESTIMATES_PER_SECOND as usize / sample_rate_hz as usize);
-        let (tasks_in, tasks) = touched_ring(TASKS);
-        let inbox = Inbox::new(audio_out, spots_out, segments_out);
-        let engine = Engine::new(shared.clone(), sample_rate_hz, pipeline, inbox, Outbox::new(updates_in, tasks_in));
+        let ((live_cues, live_cues_out), (take_cues, take_cues_out)) = (touched_ring(CUES), touched_ring(CUES));
         let handover = Arc::new(Handover {
-            engine: TryLock::new(engine),
+            engine: TryLock::new(Engine::new(shared.clone(), pipeline, inbox, updates_in, live_cues)),
             worker_may_analyse: true.into(),
             origin_us: 0.into(),
             stop: false.into(),
         });
-        let worker = Worker::start(shared.clone(), handover.clone(), tasks, sample_rate_hz, call_main_thread).ok()?;
+        let capturer = Capturer::new(shared.clone(), capture_inbox, sample_rate_hz);
+        let work = (capturer, [live_cues_out, take_cues_out]);
+        let worker = Worker::start(shared.clone(), handover.clone(), work, sample_rate_hz, call_main_thread).ok()?;
         Some(Self {
-            audio,
-            spots,
-            segments,
+            shared: shared.clone(),
+            live,
+            captured,
+            is_capturing: false,
             updates,
-            written: 0,
-            epoch_samples: 0,
-            wanted: Segment::default(),
-            sent: None,
+            take_cues,
             sample_rate_hz: sample_rate_hz.into(),
             handover,
             _worker: worker,
@@ -91,38 +77,53 @@ impl Feed {
     }
 
     /// From the next sample on, the analysis starts afresh. Results from before are dropped.
-    pub fn restart(&mut self, timeline_s: Option<f64>) {
-        (self.wanted.epoch, self.wanted.timeline_s) = (self.wanted.epoch.wrapping_add(1), timeline_s);
-        self.epoch_samples = 0;
+    pub fn restart(&mut self) {
+        self.live.restart(None);
+        self.is_capturing = false;
     }
 
     /// Copies a block to the ring, and returns the position of its first sample. That sample is due at `due_s`
     /// for the routes that go by the clock.
     pub fn write(&mut self, bus: &[&mut [f32]], spots: &[&[f32]], config: &Config, due_s: f64) -> u64 {
-        let (start, [w, y, z, x, ..]) = (self.written, bus) else { return self.written };
-        self.epoch_samples += w.len();
-        if self.audio.vacant_len().min(self.spots.vacant_len()) < w.len() {
+        let start = self.live.written;
+        if self.live.has_room(bus[0].len()) {
+            self.handover.origin_us.store((1e6 * (due_s - start as f64 / self.sample_rate_hz)) as i64, Relaxed);
+            self.live.write(bus, spots, config);
+        } else {
             // Waiting would break the audio. A gap makes the tracks stale, so they start again after it.
-            self.restart(self.wanted.timeline_s.map(|from_s| from_s + self.epoch_samples as f64 / self.sample_rate_hz));
-            return start;
+            self.live.restart(None);
         }
-        self.handover.origin_us.store((1e6 * (due_s - start as f64 / self.sample_rate_hz)) as i64, Relaxed);
-        self.wanted.config = *config;
-        self.wanted.has_spots =
-            self.wanted.has_spots || spots.iter().any(|spot| spot.iter().any(|&sample| sample != 0.0));
-        if self.sent != Some(self.wanted) && self.segments.try_push((start, self.wanted)).is_ok() {
-            self.sent = Some(self.wanted);
-        }
-        // The worker goes by the main ring, so the spots must be there first.
-        if self.sent.is_some_and(|sent| sent.has_spots) {
-            self.spots.push_iter(
-                (0..w.len()).map(|n| std::array::from_fn(|spot| spots.get(spot).map_or(0.0, |spot| spot[n]))),
-            );
-        }
-        self.written +=
-            self.audio.push_iter(w.iter().zip(&**y).zip(&**z).zip(&**x).map(|(((&w, &y), &z), &x)| [w, y, z, x]))
-                as u64;
         start
+    }
+
+    /// Takes every block, with its place on the timeline if it is to be captured. One that finds no room is left out of
+    /// the take, unless this `may_wait`.
+    pub fn capture(
+        &mut self,
+        bus: &[&mut [f32]],
+        spots: &[&[f32]],
+        config: &Config,
+        timeline_s: Option<f64>,
+        may_wait: bool,
+    ) {
+        let has_room = |ring: &Outbox| ring.has_room(bus[0].len()) && ring.has_room_for_settings();
+        while may_wait && timeline_s.is_some() && !has_room(&self.captured) {
+            thread::yield_now();
+        }
+        let is_captured = timeline_s.is_some() && has_room(&self.captured);
+        if !std::mem::replace(&mut self.is_capturing, is_captured) {
+            self.captured.restart(timeline_s);
+        }
+        if is_captured {
+            self.captured.write(bus, spots, config);
+            self.shared.params.take.backlog.written.store(self.captured.written, SeqCst);
+        }
+    }
+
+    /// Has the worker send a take's `controls` when the sample `position` is due.
+    pub fn cue(&mut self, position: u64, controls: Controls) {
+        // One that finds no room would be late.
+        let _ = self.take_cues.try_push(Cue { position, controls });
     }
 
     pub fn set_worker_free(&self, may_analyse: bool) {
@@ -144,21 +145,12 @@ impl Feed {
         }
     }
 
-    /// Waits until the worker has done all that the analysis has left to it.
-    #[cfg(test)]
-    pub fn finish(&mut self) {
-        self.analyse();
-        while self.handover.engine.try_lock().is_none_or(|engine| engine.has_left_tasks()) {
-            thread::yield_now();
-        }
-    }
-
     /// The oldest update that, `delay` samples later, falls within the audio written so far.
     pub fn take_update(&mut self, delay: usize) -> Option<Update> {
-        while self.updates.first()?.epoch != self.wanted.epoch {
+        while self.updates.first()?.epoch != self.live.wanted.epoch {
             self.updates.skip(1);
         }
-        self.updates.first().filter(|update| update.position + (delay as u64) < self.written)?;
+        self.updates.first().filter(|update| update.position + (delay as u64) < self.live.written)?;
         self.updates.try_pop()
     }
 }
@@ -168,12 +160,12 @@ mod tests {
     use ormia_core::Direction;
 
     use super::*;
-    use crate::{analysis::Situation, routes::RecorderState};
+    use crate::analysis::Situation;
 
     fn write_tone(feed: &mut Feed, shared: &Shared, samples: usize) {
         let gains = Direction::LEFT.encode(0.1);
         let mut bus = gains.map(|gain| (0..samples).map(|n| gain * (0.2 * n as f32).sin()).collect::<Vec<_>>());
-        let config = Config::read(shared, Situation { is_playing: true, ..Situation::default() });
+        let config = Config::read(shared, Situation::default());
         feed.write(&bus.each_mut().map(Vec::as_mut_slice), &[], &config, 0.0);
     }
 
@@ -195,27 +187,6 @@ mod tests {
         feed.analyse();
         assert_eq!(shared.faults.load(Relaxed), 1);
         assert!(last_direction(&mut feed).unwrap().angle_deg(Direction::LEFT) < 0.5);
-    }
-
-    #[test]
-    fn a_pass_after_a_panic_or_a_gap_lies_right_on_the_timeline() {
-        for has_gap in [false, true] {
-            let shared = Arc::new(Shared::default());
-            let mut feed = Feed::start(&shared, 48_000, 24_000, || {}).unwrap();
-            feed.restart(Some(60.0));
-            let handover = feed.handover.clone();
-            let mut stall = take_engine(&handover);
-            stall.sabotaged = !has_gap;
-            let seconds = if has_gap { 3 } else { 1 };
-            (0..2 * seconds).for_each(|_| write_tone(&mut feed, &shared, 24_000));
-            drop(stall);
-            feed.analyse();
-            shared.recorder.arm(true);
-            write_tone(&mut feed, &shared, 24_000);
-            drop(feed);
-            let RecorderState::Holding { to_s, .. } = shared.recorder.state() else { panic!("no pass") };
-            assert!((to_s - f64::from(seconds) - 60.5).abs() < 0.011, "{to_s}");
-        }
     }
 
     #[test]

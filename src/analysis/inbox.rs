@@ -1,4 +1,4 @@
-//! The engine's end of the rings: audio, in pieces that each have one set of settings.
+//! The reader's end of the rings: audio, in pieces that each have one set of settings.
 
 use ormia_core::{Frame, SpotFrame};
 use ringbuf::{HeapCons, traits::*};
@@ -33,7 +33,7 @@ impl Inbox {
     }
 
     /// The segment that starts at the next sample, if one does.
-    pub(super) fn take_segment(&mut self) -> Option<Segment> {
+    pub fn take_segment(&mut self) -> Option<Segment> {
         self.segments.first().filter(|(from, _)| *from <= self.position)?;
         self.segments.try_pop().map(|(_, segment)| segment)
     }
@@ -41,7 +41,7 @@ impl Inbox {
     /// Up to `most` samples, and none of the next segment.
     pub fn take_piece(&mut self, most: usize, has_spots: bool) -> (&[Frame], &[SpotFrame]) {
         // Counted first: a segment is sent before its audio, so none within this count can be missed.
-        let waiting = self.audio.occupied_len().min(most);
+        let waiting = self.audio.occupied_len().min(most).min(PIECE);
         let count = self.segments.first().map_or(waiting, |(from, _)| waiting.min((from - self.position) as usize));
         let (audio, spots) = (&mut self.piece.0[..count], &mut self.piece.1[..if has_spots { count } else { 0 }]);
         self.spots.pop_slice(spots);

@@ -1,6 +1,6 @@
 //! The analysis, which a worker runs in playback: rings carry audio and settings in, and control data out.
 //!
-//! `feed` writes them, `inbox` reads them, `engine` runs the pipeline, and `outbox` sends its steps on.
+//! `feed` writes them through an `outbox`, `inbox` reads them, and `engine` runs the pipeline.
 
 mod engine;
 mod feed;
@@ -10,15 +10,18 @@ mod snapshot;
 mod worker;
 
 pub use feed::Feed;
-use ormia_core::{PipelineSettings, Placements, SpotInput, SpotSettings, control::Controls};
+pub use inbox::Inbox;
+pub use outbox::first_order;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ormia_core::{PipelineSettings, Placements, SPOTS, SpotInput, SpotSettings, control::Controls};
 pub use snapshot::{Heat, Snapshot};
 
-use crate::{routes::PassStep, shared::Shared};
+use crate::shared::Shared;
 
 /// What the host is doing.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Situation {
-    pub is_playing: bool,
     /// Whether the audio runs too fast for routes that go by the clock.
     pub is_racing: bool,
     pub spot_channels: usize,
@@ -30,18 +33,18 @@ pub struct Config {
     /// Tells audio from before a state was loaded from audio after it.
     loads: u32,
     pub pipeline: PipelineSettings,
-    is_sent_by_clock: bool,
-    is_recorded: bool,
-    is_playing: bool,
+    pub is_sent_by_clock: bool,
+    pub reorientations: u32,
 }
 
 impl Config {
-    pub fn read(shared: &Shared, Situation { is_playing, is_racing, spot_channels }: Situation) -> Self {
+    pub fn read(shared: &Shared, Situation { is_racing, spot_channels }: Situation) -> Self {
         let params = &shared.params;
         let has_clock_route = params.osc.send.value() || (params.write_automation.value() && shared.relay.is_some());
         Self {
             // First, since a state's settings are loaded before its spots.
             loads: params.learnt.loads(),
+            reorientations: shared.reorientations.load(Relaxed),
             pipeline: PipelineSettings {
                 analysis: params.settings(),
                 spots: std::array::from_fn(|spot| SpotSettings {
@@ -52,22 +55,20 @@ impl Config {
                 mapping: params.mapping(),
             },
             is_sent_by_clock: has_clock_route && !params.bypass.value() && !is_racing,
-            is_recorded: shared.recorder.is_armed(),
-            is_playing,
         }
     }
 }
 
 /// What holds from one sample of the ring on.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
-struct Segment {
-    config: Config,
+pub struct Segment {
+    pub config: Config,
     /// Counts up at each seek or reset, where the analysis starts again.
-    epoch: u32,
+    pub epoch: u32,
     /// Where the epoch began on the host's timeline.
-    timeline_s: Option<f64>,
+    pub timeline_s: Option<f64>,
     /// Whether the spots' ring is written too.
-    has_spots: bool,
+    pub has_spots: bool,
 }
 
 /// The control data of one estimate, for the audio thread.
@@ -78,17 +79,13 @@ pub struct Update {
     pub position: u64,
     pub controls: Controls,
     pub placements: Placements,
+    pub connected_spots: [bool; SPOTS],
 }
 
-/// Work that takes locks, memory or the network, which the engine leaves to the worker.
+/// For the routes that go by the clock, which the worker sends.
 #[derive(Debug, Clone, Copy, Default)]
-#[allow(clippy::large_enum_variant)] // A box would allocate.
-enum Task {
-    Send {
-        position: u64,
-        controls: Controls,
-    },
-    Record(PassStep),
-    #[default]
-    EndPass,
+struct Cue {
+    /// Counted from activation.
+    position: u64,
+    controls: Controls,
 }

@@ -1,67 +1,73 @@
-//! Sends each step on: to the audio thread, and through the worker to the clock's routes and the recorder.
+//! The audio thread's end of one set of rings: audio, spots, and the settings that go with them.
 
-use ormia_core::{ESTIMATES_PER_SECOND, MAX_LOOKAHEAD_MS, Step, control::Scaling};
-use ringbuf::{HeapProd, traits::*};
+use ormia_core::{Frame, SpotFrame};
+use ringbuf::{HeapCons, HeapProd, HeapRb, traits::*};
 
-use super::{Segment, Task, Update};
-use crate::routes::{CLOCK_STRIDE, PassStep};
+use super::{Config, Segment, inbox::Inbox};
 
-/// The most that one step leaves to the worker: a message, itself, and the tail and the end of a pass.
-const TASKS_PER_STEP: usize = 3 + (MAX_LOOKAHEAD_MS * ESTIMATES_PER_SECOND / 1000) as usize;
+/// Changes of settings that can wait in the ring. Past that, a change applies a little later.
+const SEGMENTS: usize = 256;
 
 pub struct Outbox {
-    updates: HeapProd<Update>,
-    tasks: HeapProd<Task>,
-    /// While a pass is recorded: where it began on the timeline, and its scaling.
-    pass: Option<(f64, Scaling)>,
+    audio: HeapProd<Frame>,
+    spots: HeapProd<SpotFrame>,
+    segments: HeapProd<(u64, Segment)>,
+    /// Samples since activation.
+    pub written: u64,
+    pub wanted: Segment,
+    sent: Option<Segment>,
+}
+
+/// Written through once, so that the audio thread meets no page fault.
+pub fn touched_ring<T: Default>(capacity: usize) -> (HeapProd<T>, HeapCons<T>) {
+    let (mut producer, mut consumer) = HeapRb::new(capacity).split();
+    producer.push_iter(std::iter::repeat_with(|| std::hint::black_box(T::default())));
+    consumer.clear();
+    (producer, consumer)
 }
 
 impl Outbox {
-    pub(super) fn new(updates: HeapProd<Update>, tasks: HeapProd<Task>) -> Self {
-        Self { updates, tasks, pass: None }
+    pub fn with_inbox(capacity: usize) -> (Self, Inbox) {
+        let ((audio, audio_out), (spots, spots_out)) = (touched_ring(capacity), touched_ring(capacity));
+        let (segments, segments_out) = touched_ring(SEGMENTS);
+        (
+            Self { audio, spots, segments, written: 0, wanted: Segment::default(), sent: None },
+            Inbox::new(audio_out, spots_out, segments_out),
+        )
     }
 
-    pub fn has_room(&self) -> bool {
-        self.tasks.vacant_len() >= TASKS_PER_STEP
+    /// The next audio does not follow on from the last.
+    pub fn restart(&mut self, timeline_s: Option<f64>) {
+        (self.wanted.epoch, self.wanted.timeline_s) = (self.wanted.epoch.wrapping_add(1), timeline_s);
     }
 
-    #[cfg(test)]
-    pub fn has_left_tasks(&self) -> bool {
-        !self.tasks.is_empty()
+    pub fn has_room(&self, samples: usize) -> bool {
+        self.audio.vacant_len().min(self.spots.vacant_len()) >= samples
     }
 
-    /// `position` is the first sample that `step` has not heard.
-    pub(super) fn send(&mut self, step: &Step, position: u64, segment: &Segment) {
-        let (Step { controls, held_spots: placements, .. }, config) = (*step, &segment.config);
-        // The ring holds more updates than the audio ring can cause.
-        let _ = self.updates.try_push(Update { epoch: segment.epoch, position, controls, placements });
-        let is_due = step.latest.step.is_multiple_of(CLOCK_STRIDE);
-        if config.is_sent_by_clock && is_due && controls.iter().any(Option::is_some) {
-            self.leave(Task::Send { position, controls });
+    pub fn has_room_for_settings(&self) -> bool {
+        !self.segments.is_full()
+    }
+
+    /// There must be room.
+    pub fn write(&mut self, bus: &[&mut [f32]], spots: &[&[f32]], config: &Config) {
+        self.wanted.config = *config;
+        self.wanted.has_spots =
+            self.wanted.has_spots || spots.iter().any(|spot| spot.iter().any(|&sample| sample != 0.0));
+        if self.sent != Some(self.wanted) && self.segments.try_push((self.written, self.wanted)).is_ok() {
+            self.sent = Some(self.wanted);
         }
-        if let Some(timeline_s) = segment.timeline_s.filter(|_| config.is_playing && config.is_recorded) {
-            self.pass = Some((timeline_s, config.pipeline.mapping.scaling));
-            self.record(step);
+        // The reader goes by the main ring, so the spots must be there first.
+        if self.sent.is_some_and(|sent| sent.has_spots) {
+            self.spots.push_iter(
+                (0..bus[0].len()).map(|n| std::array::from_fn(|spot| spots.get(spot).map_or(0.0, |spot| spot[n]))),
+            );
         }
+        self.written += self.audio.push_iter(first_order(bus)) as u64;
     }
+}
 
-    /// Ends the pass, if there is one, with the steps of `tail`.
-    pub fn end_pass(&mut self, tail: impl Iterator<Item = Step>) {
-        if self.pass.is_some() {
-            tail.for_each(|step| self.record(&step));
-            self.pass = None;
-            self.leave(Task::EndPass);
-        }
-    }
-
-    fn record(&mut self, &Step { estimate, controls, .. }: &Step) {
-        if let Some((timeline_s, scaling)) = self.pass {
-            self.leave(Task::Record(PassStep { timeline_s, scaling, estimate, controls }));
-        }
-    }
-
-    fn leave(&mut self, task: Task) {
-        // The engine has made sure of the room.
-        let _ = self.tasks.try_push(task);
-    }
+/// `bus` has four channels or more.
+pub fn first_order<'a>(bus: &'a [&mut [f32]]) -> impl ExactSizeIterator<Item = Frame> + 'a {
+    bus[0].iter().zip(&*bus[1]).zip(&*bus[2]).zip(&*bus[3]).map(|(((&w, &y), &z), &x)| [w, y, z, x])
 }

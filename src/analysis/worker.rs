@@ -9,11 +9,12 @@ use std::{
     time::Duration,
 };
 
+use ormia_core::Orientation;
 use ringbuf::{HeapCons, traits::*};
 use try_lock::TryLock;
 
-use super::{Task, engine::Engine};
-use crate::{routes::ClockRoutes, shared::Shared};
+use super::{Cue, engine::Engine};
+use crate::{directory, routes::ClockRoutes, shared::Shared, take::Capturer};
 
 /// The worker polls, because waking it would be a system call on the audio thread.
 const BUSY_NAP_S: f64 = 0.002;
@@ -40,7 +41,11 @@ pub struct Worker {
 struct Work<F> {
     shared: Arc<Shared>,
     handover: Arc<Handover>,
-    tasks: HeapCons<Task>,
+    capturer: Capturer,
+    /// From the engine, and from the take.
+    cues: [HeapCons<Cue>; 2],
+    /// As Ormia Pan was last told.
+    orientation: Orientation,
     sample_rate_hz: f64,
     clock_routes: ClockRoutes,
     call_main_thread: F,
@@ -50,14 +55,16 @@ impl Worker {
     pub(super) fn start(
         shared: Arc<Shared>,
         handover: Arc<Handover>,
-        tasks: HeapCons<Task>,
+        (capturer, cues): (Capturer, [HeapCons<Cue>; 2]),
         sample_rate_hz: u32,
         call_main_thread: impl Fn() + Send + 'static,
     ) -> io::Result<Self> {
         let work = Work {
+            orientation: shared.params.orientation(),
             shared,
             handover: handover.clone(),
-            tasks,
+            capturer,
+            cues,
             sample_rate_hz: sample_rate_hz.into(),
             clock_routes: ClockRoutes::default(),
             call_main_thread,
@@ -84,20 +91,21 @@ impl<F: Fn()> Work<F> {
                 thread::park_timeout(IDLE_NAP);
             }
         }
-        // A pass keeps its last moments, and ends with the host's processing.
-        self.handover.worker_may_analyse.store(true, Relaxed);
+        // What has been captured is kept when the host stops processing.
         let _ = catch_unwind(AssertUnwindSafe(|| {
-            while self.analyse() | self.do_tasks() {}
-            self.handover.engine.try_lock().iter_mut().for_each(|engine| engine.end_pass());
-            self.do_tasks();
+            self.capturer.run();
+            self.capturer.end_part();
         }));
-        self.shared.recorder.end_pass();
     }
 
     /// Tells whether there was anything to do.
     fn turn(&mut self) -> bool {
-        let was_busy = self.analyse() | self.do_tasks();
+        let was_busy = self.analyse() | self.schedule_cues();
         self.clock_routes.send_due(&self.shared);
+        let (was_busy, orientation) = (was_busy | self.capturer.run(), self.shared.params.orientation());
+        if std::mem::replace(&mut self.orientation, orientation) != orientation {
+            directory::refresh();
+        }
         if let Some(relay) = &self.shared.relay {
             relay.wake_main_thread(&self.call_main_thread);
         }
@@ -109,19 +117,13 @@ impl<F: Fn()> Work<F> {
             && self.handover.engine.try_lock().is_some_and(|mut engine| engine.run())
     }
 
-    fn do_tasks(&mut self) -> bool {
-        let count = self.tasks.occupied_len();
-        for _ in 0..count {
-            match self.tasks.try_pop() {
-                Some(Task::Send { position, controls }) => {
-                    let origin_s = self.handover.origin_us.load(Relaxed) as f64 / 1e6;
-                    self.clock_routes.schedule(origin_s + position as f64 / self.sample_rate_hz, controls);
-                }
-                Some(Task::Record(step)) => self.shared.recorder.push(&step),
-                Some(Task::EndPass) | None => self.shared.recorder.end_pass(),
-            }
+    fn schedule_cues(&mut self) -> bool {
+        let (origin_s, mut was_busy) = (self.handover.origin_us.load(Relaxed) as f64 / 1e6, false);
+        for Cue { position, controls } in self.cues.iter_mut().flat_map(|ring| ring.pop_iter()) {
+            self.clock_routes.schedule(origin_s + position as f64 / self.sample_rate_hz, controls);
+            was_busy = true;
         }
-        count > 0
+        was_busy
     }
 }
 

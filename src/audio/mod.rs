@@ -4,11 +4,12 @@ mod control_delay;
 mod delay_line;
 mod pace;
 mod playhead;
+mod take_cursor;
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use nice_plug::prelude::*;
-use ormia_core::{MAX_LOOKAHEAD_MS, MAX_SPOT_DELAY_MS, Panner, Placements};
+use ormia_core::{MAX_LOOKAHEAD_MS, MAX_SPOT_DELAY_MS, Panner, Placements, SPOTS, SpotMode};
 
 pub use self::pace::Announced;
 use self::{
@@ -16,13 +17,14 @@ use self::{
     delay_line::DelayLine,
     pace::{Pace, Speed},
     playhead::Playhead,
+    take_cursor::TakeCursor,
 };
 use crate::{
     Ormia,
     adapter::HostBlock,
     analysis::{Config, Feed, Situation},
     params::samples_in,
-    routes::{AutomationRoute, MidiRoute},
+    routes::{AutomationRoute, CLOCK_STRIDE, MidiRoute},
     shared::Shared,
 };
 
@@ -36,7 +38,11 @@ pub struct AudioThread {
     playhead: Playhead,
     delay_line: DelayLine,
     panner: Panner,
+    /// The spots' places as they are panned, and as the live analysis has them.
     placements: Placements,
+    live_placements: Placements,
+    connected_spots: [bool; SPOTS],
+    take: Box<TakeCursor>,
     midi: MidiRoute,
     automation: AutomationRoute,
     was_reset: bool,
@@ -55,6 +61,7 @@ impl AudioThread {
         shared.sample_rate_hz.store(sample_rate_hz, Relaxed);
         shared.channels.store(channels, Relaxed);
         let start_feed = || Feed::start(&shared, sample_rate_hz, config.max_buffer_size as usize, call_main_thread);
+        let placements = shared.params.learnt.placements(&settings.orientation);
         let mut audio = Self {
             feed: if channels >= 4 { start_feed() } else { None },
             sample_rate_hz,
@@ -63,7 +70,10 @@ impl AudioThread {
             playhead: Playhead::default(),
             delay_line: DelayLine::new(channels, samples_in(MAX_LOOKAHEAD_MS, sample_rate_hz)),
             panner: Panner::new(sample_rate_hz, channels, &settings),
-            placements: shared.params.learnt.placements(&settings.orientation),
+            placements,
+            live_placements: placements,
+            connected_spots: [false; SPOTS],
+            take: Box::new(TakeCursor::new(shared.params.take.reader(), sample_rate_hz)),
             midi: MidiRoute::default(),
             automation: AutomationRoute::new(shared.clone()),
             was_reset: true,
@@ -101,11 +111,20 @@ impl AudioThread {
         };
         let (block_s, transport) = (samples as f64 / f64::from(self.sample_rate_hz), context.transport());
         self.shared.tempo_bpm.store(transport.tempo.unwrap_or(120.0) as f32, Relaxed);
-        let position_s = transport.pos_seconds().filter(|position| transport.playing && position.is_finite());
+        let playhead_s = playhead_s(transport);
+        let position_s = playhead_s.filter(|_| transport.playing);
         let is_playing = position_s.is_some();
+        let heard_s =
+            |playhead_s| playhead_s - if is_playing { latency as f64 / f64::from(self.sample_rate_hz) } else { 0.0 };
+        playhead_s.inspect(|&playhead_s| self.shared.playhead_s.store(heard_s(playhead_s), Relaxed));
+        self.shared.is_playing.store(is_playing, Relaxed);
         let restarts = self.playhead.jumps(position_s, block_s) | std::mem::take(&mut self.was_reset);
         if restarts {
-            feed.restart(position_s);
+            feed.restart();
+        }
+        if restarts && host.announced == Announced::Render {
+            // A render must not depend on how soon after a capture it starts.
+            params.take.backlog.settle();
         }
         if restarts | (std::mem::replace(&mut self.was_playing, is_playing) != is_playing) {
             self.pace = Pace::default();
@@ -120,10 +139,18 @@ impl AudioThread {
         self.shared.is_racing.store(timing.is_racing, Relaxed);
         self.shared.control_delay.store(delay, Relaxed);
 
-        let situation = Situation { is_playing, is_racing: timing.is_racing, spot_channels: host.spots().len() };
+        let situation = Situation { is_racing: timing.is_racing, spot_channels: host.spots().len() };
         let config = Config::read(&self.shared, situation);
+        let is_new = self.take.begin_block(bus, position_s, (latency, restarts), &config.pipeline);
+        let (plays_take, is_captured) =
+            (self.take.starts_in_use(), is_new && params.capture.value() && !params.bypass.value());
+        self.shared.plays_take.store(plays_take, Relaxed);
+        self.shared.live.take_is_stale.store(self.take.is_stale(), Relaxed);
+        feed.capture(bus, host.spots(), &config, position_s.filter(|_| is_captured), timing.speed == Speed::Rendering);
         feed.set_worker_free(in_real_time);
-        let block_start = feed.write(bus, host.spots(), &config, now_s + timing.early_s + control_delay::LEAST_S);
+        let mut live_config = config;
+        live_config.is_sent_by_clock &= !plays_take;
+        let block_start = feed.write(bus, host.spots(), &live_config, now_s + timing.early_s + control_delay::LEAST_S);
         match timing.speed {
             Speed::RealTime => {}
             Speed::Gaining => drop(feed.try_analyse()),
@@ -134,19 +161,43 @@ impl AudioThread {
         self.midi.begin_block(params, restarts);
         self.automation.begin_block(host, restarts, is_playing, !timing.is_racing);
         let panner_settings = (&config.pipeline.analysis, &params.panner(self.delay_line.delay()));
-        let mut panned = 0;
+        if restarts && plays_take {
+            self.panner.reset();
+        }
+        let (mut panned, mut update) = (0, feed.take_update(delay));
         loop {
-            let update = feed.take_update(delay);
-            let until =
-                update.map_or(samples, |update| (update.position + delay as u64).saturating_sub(block_start) as usize);
+            let live_at = update.map(|update| (update.position + delay as u64).saturating_sub(block_start) as usize);
+            let step = self.take.next_step(samples).filter(|(at, _)| live_at.is_none_or(|live_at| *at <= live_at));
+            let until = step.map(|(at, _)| at).or(live_at).unwrap_or(samples);
+            let modes = config.pipeline.spots.map(|spot| spot.mode);
             // Manual spots need no analysis, so they do not wait for it.
-            let placements =
-                std::array::from_fn(|spot| config.pipeline.spots[spot].mode.manual().or(self.placements[spot]));
+            let placements = std::array::from_fn(|spot| modes[spot].manual().or(self.placements[spot]));
             self.panner.process(bus, host.spots(), panned..until, panner_settings, &placements);
-            let Some(update) = update else { break };
-            (panned, self.placements) = (until, update.placements);
-            self.midi.send(&update.controls, config.pipeline.mapping.scaling, until, context);
-            self.automation.send(&update.controls, config.pipeline.mapping.scaling, until, host);
+            panned = until;
+            let played = if let Some((_, step)) = step {
+                let is_held = |spot: usize| self.connected_spots[spot] || modes[spot] == SpotMode::Freeze;
+                let live = std::array::from_fn(|spot| self.live_placements[spot].filter(|_| is_held(spot)));
+                let played = self.take.play(step, &config.pipeline, &live);
+                let is_due = config.is_sent_by_clock && (step % CLOCK_STRIDE as i64 == 0 || (restarts && until == 0));
+                played.filter(|_| is_due).inspect(|(controls, _)| feed.cue(block_start + until as u64, *controls));
+                played
+            } else if let Some(live) = update {
+                (self.live_placements, self.connected_spots) = (live.placements, live.connected_spots);
+                update = feed.take_update(delay);
+                (!self.take.is_in_use).then_some((live.controls, live.placements))
+            } else {
+                break;
+            };
+            if let Some((controls, placements)) = played {
+                self.placements = placements;
+                self.midi.send(&controls, config.pipeline.mapping.scaling, until, context);
+                self.automation.send(&controls, config.pipeline.mapping.scaling, until, host);
+            }
         }
     }
+}
+
+/// `None` if the host gives none, or one that cannot be meant.
+pub fn playhead_s(transport: &Transport) -> Option<f64> {
+    transport.pos_seconds().filter(|position_s| position_s.abs() < 1e9)
 }

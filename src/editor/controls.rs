@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 
 use egui::{
-    Align, Button, ComboBox, DragValue, Label, Layout, Rect, Response, RichText, Role, Sense, TextEdit, Ui, WidgetInfo,
-    pos2, vec2,
+    Align, Button, ComboBox, DragValue, Id, Label, Layout, Rect, Response, RichText, Role, Sense, TextEdit, Ui,
+    WidgetInfo, pos2, vec2,
 };
 use nice_plug::prelude::*;
 
@@ -159,24 +159,53 @@ impl Form<'_> {
 
     /// The text takes effect when the field is left, so that nothing is sent to a half-typed address.
     pub fn text(&mut self, label: &str, stored: &Mutex<String>, hint: &str) {
-        let before = lock(stored).clone();
+        let (before, mut entered) = (lock(stored).clone(), None);
         self.row(label, hint, |ui| {
-            let id = ui.make_persistent_id(label);
-            let draft = ui
-                .data(|data| data.get_temp::<String>(id))
-                .filter(|_| ui.memory(|memory| memory.has_focus(id) || memory.had_focus_last_frame(id)));
-            let mut text = draft.unwrap_or_else(|| lock(stored).clone());
-            let response =
-                ui.add(TextEdit::singleline(&mut text).id(id).char_limit(500).desired_width(ui.available_width()));
+            let (id, width) = (ui.make_persistent_id(label), ui.available_width());
+            let response;
+            (response, entered) = drafted(ui, id, &before, |field| field.char_limit(500).desired_width(width));
             response.widget_info(|| WidgetInfo::labeled(Role::TextInput, true, label));
-            if response.lost_focus() {
-                *lock(stored) = text.trim().into();
-            }
-            ui.data_mut(|data| data.insert_temp(id, text));
             response
         });
-        self.edits += usize::from(*lock(stored) != before);
+        if let Some(text) = entered {
+            (*lock(stored), self.edits) = (text, self.edits + 1);
+        }
     }
+
+    /// For a number that is no parameter. Gives it while it is dragged or once it is typed, with whether it is final.
+    pub fn value(
+        &mut self,
+        label: &str,
+        hint: &str,
+        mut value: f64,
+        shape: impl FnOnce(DragValue) -> DragValue,
+    ) -> Option<(f64, bool)> {
+        let mut outcome = None;
+        self.row(label, hint, |ui| {
+            let field = shape(DragValue::new(&mut value).update_while_editing(false));
+            let response = ui.add_sized([VALUE_WIDTH + 20.0, ROW_HEIGHT], field);
+            response.widget_info(|| WidgetInfo::labeled(Role::SpinButton, true, label));
+            outcome = (response.changed() || response.drag_stopped()).then_some(!response.dragged());
+            response
+        });
+        outcome.filter(|_| value.is_finite()).map(|is_final| (value, is_final))
+    }
+}
+
+/// A text field that gives its text when it is left, if that is not `stored`.
+pub fn drafted(
+    ui: &mut Ui,
+    id: Id,
+    stored: &str,
+    shape: impl FnOnce(TextEdit) -> TextEdit,
+) -> (Response, Option<String>) {
+    let draft = ui.data(|data| data.get_temp::<String>(id));
+    let draft = draft.filter(|_| ui.memory(|memory| memory.has_focus(id) || memory.had_focus_last_frame(id)));
+    let mut text = draft.unwrap_or_else(|| stored.into());
+    let response = ui.add(shape(TextEdit::singleline(&mut text).id(id)));
+    let entered = (response.lost_focus() && text.trim() != stored).then(|| text.trim().into());
+    ui.data_mut(|data| data.insert_temp(id, text));
+    (response, entered)
 }
 
 fn value_box<P: Param>(ui: &mut Ui, setter: &ParamSetter, param: &P) -> Response {

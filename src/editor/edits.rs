@@ -3,7 +3,7 @@
 //! The framework would wait for the host to hand the value back. A host does not, if it leaves the parameter off its
 //! list, as Ardour does with all that cannot be automated, or if it has stopped processing the plugin.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use nice_plug::{
     context::gui::{GuiContext, GuiContextInner},
@@ -11,18 +11,18 @@ use nice_plug::{
 };
 
 use crate::{
-    adapter::Edit,
-    shared::{Shared, lock},
+    adapter::{AnyShared, Edit},
+    shared::lock,
 };
 
 pub struct Edits {
-    shared: Arc<Shared>,
+    shared: AnyShared,
     framework: GuiContext,
     held: Mutex<Vec<ParamPtr>>,
 }
 
 impl Edits {
-    pub fn new(shared: Arc<Shared>, framework: GuiContext) -> Self {
+    pub fn new(shared: AnyShared, framework: GuiContext) -> Self {
         Self { shared, framework, held: Mutex::default() }
     }
 

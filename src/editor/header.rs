@@ -9,9 +9,11 @@ use ormia_core::Format;
 use super::{
     Model,
     controls::set,
+    panels::take::capture_again_button,
+    take_view::Usage,
     theme::{self, ACCENT, TEXT, WARNING},
 };
-use crate::params::FormatChoice;
+use crate::{params::FormatChoice, shared::lock};
 
 const METER_RANGE_DB: f32 = 72.0;
 
@@ -44,13 +46,24 @@ pub fn show(ui: &mut Ui, model: Model) {
     });
 }
 
-fn notice(ui: &mut Ui, Model { shared, history, setter }: Model) {
+fn notice(ui: &mut Ui, model @ Model { shared, history, setter, take, backdrop }: Model) {
     let (notices, format) = (history.latest.notices, &shared.params.format);
     if shared.replicas.load(Relaxed) > 0 {
         ui.colored_label(
             WARNING,
             "This track is wider than this plugin. Use the Ormia of its order, such as Ormia 3rd Order.",
         );
+    } else if let Usage::Stale | Usage::OtherFormat = take.usage {
+        let cause = if take.usage == Usage::Stale {
+            "The audio under the take has changed."
+        } else {
+            "The take was made in another format."
+        };
+        ui.colored_label(WARNING, cause)
+            .on_hover_text("The take is not played. If the recording was only moved, set where it starts, under Take.");
+        capture_again_button(ui, model);
+    } else if shared.params.take.damage().is_some() {
+        ui.colored_label(WARNING, "The project's take could not be loaded. See Take.");
     } else if let Some(fault) = notices.fault {
         let (first, rest) =
             (fault.describe(format.value().into()), if notices.is_doubtful { " The routes hold." } else { "" });
@@ -70,6 +83,10 @@ fn notice(ui: &mut Ui, Model { shared, history, setter }: Model) {
                 choices.filter(|&choice| Format::from(choice) == offer).for_each(|choice| set(setter, format, choice));
             }
         }
+    } else if lock(&shared.jobs.outcome).as_ref().is_some_and(Result::is_err) {
+        ui.colored_label(WARNING, "Something failed. Take says why.");
+    } else if backdrop.problem().is_some() {
+        ui.colored_label(WARNING, "The picture cannot be shown. Picture says why.");
     } else if notices.no_height {
         ui.colored_label(WARNING, "The Z channel is empty: there is no height.");
     } else if shared.faults.load(Relaxed) > 0 {

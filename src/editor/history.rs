@@ -2,10 +2,8 @@
 
 use std::collections::VecDeque;
 
-use egui::Color32;
-use ormia_core::{Direction, ESTIMATES_PER_SECOND};
+use ormia_core::{Direction, ESTIMATES_PER_SECOND, take::Identity};
 
-use super::theme;
 use crate::{
     analysis::Snapshot,
     shared::{Shared, lock},
@@ -17,41 +15,11 @@ const MARK_STRIDE: u64 = 4;
 /// Without a new snapshot for this long, the host has stopped sending audio.
 const STALE_S: f64 = 0.5;
 
-/// A tracked source or a spot.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Identity {
-    Track(u32),
-    Spot(usize),
-}
-
-impl Identity {
-    pub fn colour(self) -> Color32 {
-        match self {
-            Self::Track(track) => theme::source_colour(track as usize),
-            Self::Spot(spot) => theme::source_colour(spot + 2).lerp_to_gamma(Color32::WHITE, 0.35),
-        }
-    }
-
-    pub fn badge(self) -> String {
-        match self {
-            Self::Track(track) => track.to_string(),
-            Self::Spot(spot) => format!("S{}", spot + 1),
-        }
-    }
-
-    pub fn name(self) -> String {
-        match self {
-            Self::Track(track) => format!("Source {track}"),
-            Self::Spot(spot) => format!("Spot {}", spot + 1),
-        }
-    }
-}
-
 #[derive(Debug, Clone, Copy)]
 pub struct Mark {
     pub identity: Identity,
     pub direction: Direction,
-    /// 0 for a spot that is holding its place.
+    /// 0 for one that is holding its place.
     pub confidence: f32,
     pub level_db: f32,
 }
@@ -91,7 +59,7 @@ impl History {
         let mut sources = if self.is_live { estimate.sources().to_vec() } else { Vec::new() };
         sources.sort_by_key(|source| source.track);
         let sources = sources.into_iter().map(|source| Mark {
-            identity: Identity::Track(source.track),
+            identity: Identity::Source(source.track),
             direction: source.direction,
             confidence: source.confidence,
             level_db: source.level_db,

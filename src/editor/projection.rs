@@ -68,6 +68,21 @@ impl Projection {
         }
     }
 
+    /// The direction that appears at `position`. On the sphere that is on the near side, unless it `is_far`.
+    pub fn direction_at(&self, position: Pos2, is_far: bool) -> Direction {
+        match *self {
+            Self::Globe { centre, radius, view } => {
+                let flat = (position - centre) / radius;
+                let depth = (1.0 - flat.length_sq()).max(0.0).sqrt() * if is_far { -1.0 } else { 1.0 };
+                Direction::new(view.transpose() * Vec3::new(flat.x, -flat.y, depth)).unwrap_or_default()
+            }
+            Self::Map(rect) => {
+                let share = (position - rect.center()) / rect.size();
+                Direction::from_degrees(-360.0 * share.x, (-180.0 * share.y).clamp(-90.0, 90.0))
+            }
+        }
+    }
+
     /// Whether a line between two neighbouring points would wrongly cross the map.
     pub fn wraps(&self, from: Pos2, to: Pos2) -> bool {
         matches!(self, Self::Map(rect) if (from.x - to.x).abs() > rect.width() / 3.0)

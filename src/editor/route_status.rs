@@ -6,11 +6,13 @@ use egui::{Label, RichText, Sense, Stroke, Ui, vec2};
 
 use super::{
     Model,
+    take_view::Usage,
     theme::{ACCENT, DIM, TEXT, WARNING},
+    timeline::clock,
 };
 use crate::{
     params::OscPreset,
-    routes::{OscTarget, RecorderState},
+    routes::OscTarget,
     shared::{Shared, lock},
 };
 
@@ -28,18 +30,13 @@ pub fn osc_problem(shared: &Shared) -> Option<String> {
         .or_else(|| lock(&shared.osc_failure).clone().filter(|_| shared.params.osc.send.value()))
 }
 
-pub fn clock(seconds: f64) -> String {
-    let whole = seconds.max(0.0) as u64;
-    format!("{}:{:02}", whole / 60, whole % 60)
-}
-
-pub fn show(ui: &mut Ui, Model { shared, history, .. }: Model) {
+pub fn show(ui: &mut Ui, Model { shared, history, take, .. }: Model) {
     let params = &shared.params;
     let flow = |is_on: bool, exception: Option<State>, activity: String| match exception {
         _ if !is_on => State::Off,
         _ if params.bypass.value() => State::Waiting("bypassed"),
         Some(state) => state,
-        None if !history.is_live || history.latest.controls.iter().all(Option::is_none) => State::Waiting("waiting"),
+        None if !history.is_live || take.controls.iter().all(Option::is_none) => State::Waiting("waiting"),
         None => State::Active(activity),
     };
     let is_unchosen = params.osc.preset.value() == OscPreset::Reaper && params.osc.reaper_target().is_none();
@@ -51,17 +48,18 @@ pub fn show(ui: &mut Ui, Model { shared, history, .. }: Model) {
         .map(|target| SocketAddr::new(target.ip, target.ports[0]).to_string())
         .unwrap_or_default();
     let playback = (shared.host_driven_slots.load(Relaxed) != 0).then_some(State::Waiting("host is playing it back"));
-    let recorder = match shared.recorder.state() {
-        RecorderState::Empty => State::Off,
-        RecorderState::Armed => State::Waiting("armed"),
-        RecorderState::Recording { seconds } => State::Active(clock(seconds)),
-        RecorderState::Holding { is_saved, .. } => State::Waiting(if is_saved { "saved" } else { "ready to save" }),
+    let source = match (take.usage, lock(&shared.builder.hearing_s).clone()) {
+        (_, Some(heard)) => State::Active(format!("live, capturing {}", clock(heard.end - heard.start, 0))),
+        (Usage::Take, _) => State::Active("the take".into()),
+        (Usage::Live, _) if params.capture.value() => State::Waiting("live, ready to capture"),
+        (Usage::Live, _) => State::Waiting("live"),
+        (Usage::Stale | Usage::OtherFormat, _) => State::Trouble("live"),
     };
     let routes = [
+        ("In use", source),
         ("MIDI", flow(params.midi.send.value(), None, "sending".into())),
         ("OSC", flow(params.osc.send.value(), osc_exception, osc_target)),
         ("Automation", flow(params.write_automation.value(), playback, "writing".into())),
-        ("Pass", recorder),
     ];
     ui.horizontal_centered(|ui| {
         for (name, state) in routes {
@@ -89,7 +87,7 @@ pub fn show(ui: &mut Ui, Model { shared, history, .. }: Model) {
             );
             ui.add_space(16.0);
         }
-        if history.is_live {
+        if history.is_live && take.usage != Usage::Take {
             let delay_ms = 1e3 * shared.control_delay.load(Relaxed) as f32 / shared.sample_rate_hz.load(Relaxed) as f32;
             ui.weak(format!("Delay {delay_ms:.0} ms")).on_hover_text(
                 "How long after its audio a direction reaches MIDI, parameters and the built-in panner. \

@@ -4,11 +4,15 @@ use std::f32::consts::TAU;
 
 use egui::{Align2, Color32, Mesh, Painter, Pos2, Shape, Stroke, StrokeKind, Vec2, vec2};
 use glam::Vec3;
-use ormia_core::{Region, control::Follow};
+use ormia_core::{
+    Region,
+    control::Follow,
+    take::{Identity, TakeSource},
+};
 
 use super::{
     Model,
-    history::{Identity, Mark},
+    history::Mark,
     projection::Projection,
     theme::{self, BACKGROUND, DIM, LINE, SURFACE, TEXT, WARNING},
 };
@@ -16,6 +20,8 @@ use crate::analysis::Heat;
 
 pub const MARKER_RADIUS: f32 = 12.0;
 const TRAIL_S: f32 = 3.0;
+/// The selected source's path shows for this long on each side of the cursor.
+const PATH_STEPS: u64 = 300;
 /// Heat is shown relative to its peak, or to this if that is less, so that stray votes stay dark.
 const LEAST_HEAT: f32 = 0.03;
 
@@ -24,10 +30,13 @@ struct Scene<'a> {
     projection: Projection,
 }
 
-pub fn paint(painter: &Painter, projection: Projection, model: Model, selected: Option<Identity>) {
+pub fn paint(painter: &Painter, projection: Projection, model: Model, marks: &[Mark], selected: Option<Identity>) {
     let (scene, history) = (Scene { painter, projection }, model.history);
     scene.backdrop();
-    if history.is_live {
+    if let Projection::Map(rect) = projection {
+        model.backdrop.paint(painter, rect);
+    }
+    if history.is_live && !model.backdrop.is_showing() && (model.take.is_playing || !model.take.is_shown) {
         scene.heat(&history.latest.heat);
     }
     scene.grid();
@@ -39,22 +48,25 @@ pub fn paint(painter: &Painter, projection: Projection, model: Model, selected: 
     for region in model.shared.params.excluded.iter().filter_map(|excluded| excluded.region()) {
         scene.region(region, "Excluded", WARNING);
     }
-    for (age_s, mark) in history.past().filter(|(age_s, _)| *age_s < TRAIL_S && history.is_live) {
+    for (age_s, mark) in history.past().filter(|(age_s, _)| *age_s < TRAIL_S && history.is_live && !model.take.is_shown)
+    {
         let ((position, depth), freshness) = (projection.place(mark.direction.vector()), 1.0 - age_s / TRAIL_S);
         painter.circle_filled(
             position,
             1.0 + 2.5 * freshness,
-            faded(mark.identity.colour(), depth).gamma_multiply(0.8 * freshness),
+            faded(theme::colour(mark.identity), depth).gamma_multiply(0.8 * freshness),
         );
     }
+    model.take.selected_source().inspect(|(identity, source)| scene.path(model, *identity, source));
     let depth = |mark: &Mark| projection.place(mark.direction.vector()).1;
-    let mut marks: Vec<Mark> = history.current().collect();
+    let mut marks = marks.to_vec();
     marks.sort_by(|a, b| depth(a).total_cmp(&depth(b)));
     let (far, near) = marks.split_at(marks.partition_point(|mark| depth(mark) < 0.0));
     scene.labels();
     far.iter().for_each(|mark| scene.source(mark, selected));
     scene.head();
     near.iter().for_each(|mark| scene.source(mark, selected));
+    marks.iter().for_each(|mark| scene.caption(model, mark));
 }
 
 /// What lies on the far side is dimmer.
@@ -64,14 +76,14 @@ fn faded(colour: Color32, depth: f32) -> Color32 {
 
 /// A source's number, on a disc for a track and a diamond for a spot. It is hollow unless `is_solid`.
 pub fn badge(painter: &Painter, centre: Pos2, radius: f32, identity: Identity, is_solid: bool) {
-    let (colour, text) = (identity.colour(), identity.badge());
+    let (colour, text) = (theme::colour(identity), theme::badge_text(identity));
     let (fill, ink, stroke) = if is_solid {
         (colour, BACKGROUND, Stroke::new(1.5, BACKGROUND))
     } else {
         (BACKGROUND, colour, Stroke::new(1.5, colour))
     };
     match identity {
-        Identity::Track(_) => painter.circle(centre, radius, fill, stroke),
+        Identity::Source(_) => painter.circle(centre, radius, fill, stroke),
         Identity::Spot(_) => painter.add(Shape::convex_polygon(
             [Vec2::X, Vec2::Y, -Vec2::X, -Vec2::Y].map(|to| centre + to * radius * 1.3).into(),
             fill,
@@ -252,8 +264,32 @@ impl Scene<'_> {
         self.curve(outline.into_iter(), 1.5, colour);
     }
 
+    /// Where it goes around the cursor, and its key points there.
+    fn path(&self, Model { take: view, .. }: Model, identity: Identity, source: &TakeSource) {
+        let steps = view.step().saturating_sub(PATH_STEPS)..view.step() + PATH_STEPS;
+        let place = |step: u64| self.projection.place(view.direction(source, step).vector());
+        self.curve(steps.clone().step_by(5).map(place), 2.0, theme::colour(identity));
+        for &step in source.corrections.key_steps.iter().filter(|step| steps.contains(step)) {
+            self.painter.circle(place(step).0, 3.5, TEXT, Stroke::new(1.0, BACKGROUND));
+        }
+    }
+
+    /// The name that the user has given it, and the slots that follow it.
+    fn caption(&self, Model { take: view, .. }: Model, mark: &Mark) {
+        let parts = [view.name(mark.identity), view.slots_of(mark.identity)];
+        let text = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty() && *part != mark.identity.name()))
+            .join(" · ");
+        if !text.is_empty() {
+            let galley = self.painter.layout_no_wrap(text, theme::font(11.5), TEXT);
+            let below = self.projection.place(mark.direction.vector()).0 + vec2(0.0, MARKER_RADIUS + 9.0);
+            let rect = Align2::CENTER_TOP.anchor_size(below, galley.size());
+            self.painter.rect_filled(rect.expand2(vec2(3.0, 1.0)), 3.0, BACKGROUND.gamma_multiply(0.75));
+            self.painter.galley(rect.min, galley, TEXT);
+        }
+    }
+
     fn source(&self, mark: &Mark, selected: Option<Identity>) {
-        let (vector, colour) = (mark.direction.vector(), mark.identity.colour());
+        let (vector, colour) = (mark.direction.vector(), theme::colour(mark.identity));
         let (position, depth) = self.projection.place(vector);
         let mut radius = MARKER_RADIUS;
         if let Projection::Globe { centre, .. } = self.projection {

@@ -2,19 +2,21 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use egui::{Align, Align2, Button, Layout, Rect, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo, vec2};
-use ormia_core::{Direction, SAMPLE_RATES_HZ, control::SLOTS};
+use egui::{Align, Align2, Button, Layout, Pos2, Rect, RichText, Role, Sense, Ui, UiBuilder, WidgetInfo, vec2};
+use ormia_core::{Direction, Placement, SAMPLE_RATES_HZ, control::SLOTS, take::Identity};
 
 use super::{
     Model,
     controls::set,
-    history::{Identity, Mark},
+    corrections,
+    history::Mark,
+    panels::spots,
     projection::{Camera, Projection},
     scene::{self, MARKER_RADIUS},
     theme::{self, DIM, TEXT},
     turning::follow_orientation,
 };
-use crate::params::FollowChoice;
+use crate::params::{FollowChoice, SpotModeChoice};
 
 const VIEWS: [(&str, Option<Camera>, &str); 5] = [
     ("3D", Some(Camera::SHOULDER), "Over the listener's shoulder. Drag the sphere to turn it."),
@@ -31,15 +33,18 @@ const SILENCE: f32 = 1e-5;
 
 #[derive(Default)]
 pub struct Stage {
-    /// It stays selected, at its last place, when it pauses.
+    /// A live source. It stays selected, at its last place, when it pauses.
     selected: Option<Mark>,
+    /// What is being dragged, and whether that is on the far side of the sphere.
+    held: Option<(Identity, bool)>,
 }
 
 impl Stage {
     pub fn show(&mut self, ui: &mut Ui, model: Model, shown: &mut Option<Camera>) {
-        let marks: Vec<Mark> = model.history.current().collect();
+        let marks = model.take.marks(model.shared, model.history);
         self.selected = self
             .selected
+            .filter(|_| !model.take.is_shown)
             .map(|selected| marks.iter().copied().find(|mark| mark.identity == selected.identity).unwrap_or(selected));
         ui.horizontal(|ui| {
             for (name, camera, hint) in VIEWS {
@@ -51,9 +56,15 @@ impl Stage {
         let (room, footer) = ui.available_rect_before_wrap().split_top_bottom_at_y(ui.max_rect().bottom() - 24.0);
         // The list takes the side that the view leaves free.
         let (list, view) = match shown {
-            Some(_) => room.split_left_right_at_x(
-                room.left() + CARD.x * (marks.len() as f32 / (room.height() / CARD.y).floor()).ceil().max(1.0),
-            ),
+            // Beside a take's lanes the list would say little, and the picture needs the room.
+            None if model.take.playback.is_some() => (Rect::NOTHING, room),
+            Some(_) => {
+                let most = if model.take.playback.is_some() { 1.0 } else { f32::MAX };
+                room.split_left_right_at_x(
+                    room.left()
+                        + CARD.x * (marks.len() as f32 / (room.height() / CARD.y).floor()).ceil().clamp(1.0, most),
+                )
+            }
             None => room.split_top_bottom_at_y(
                 room.top() + CARD.y * (marks.len() as f32 / (room.width() / CARD.x).floor()).ceil().max(1.0),
             ),
@@ -62,7 +73,9 @@ impl Stage {
         let per_row = (list.width() / CARD.x + 0.01).max(1.0) as usize;
         for (index, mark) in marks.iter().enumerate() {
             let corner = list.min + vec2((index % per_row) as f32, (index / per_row) as f32) * CARD;
-            self.card(ui, Rect::from_min_size(corner, CARD), mark);
+            if list.expand(1.0).contains_rect(Rect::from_min_size(corner, CARD)) {
+                self.card(ui, Rect::from_min_size(corner, CARD), mark, model);
+            }
         }
         let layout = Layout::left_to_right(Align::Center);
         ui.scope_builder(UiBuilder::new().max_rect(footer).layout(layout), |ui| {
@@ -73,50 +86,78 @@ impl Stage {
     fn view(&mut self, ui: &mut Ui, rect: Rect, marks: &[Mark], model: Model, shown: &mut Option<Camera>) {
         let response = ui.allocate_rect(rect, Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Scene"));
-        if let Some(camera) = shown {
+        let projection = Projection::fit(*shown, rect);
+        let mark_at = |pointer: Pos2| {
+            let distance = |mark: &Mark| projection.place(mark.direction.vector()).0.distance(pointer);
+            let near = marks.iter().copied().filter(|mark| distance(mark) < 2.0 * MARKER_RADIUS);
+            // Of two that lie on each other, the selected one can still be had.
+            let cost =
+                |mark: &Mark| distance(mark) - MARKER_RADIUS * f32::from(self.selection(model) == Some(mark.identity));
+            near.min_by(|a, b| cost(a).total_cmp(&cost(b)))
+        };
+        let (pointer, origin) = (response.interact_pointer_pos(), ui.input(|input| input.pointer.press_origin()));
+        let is_movable = |mark: &Mark| model.take.is_shown || matches!(mark.identity, Identity::Spot(_));
+        if let Some(mark) = origin.filter(|_| response.drag_started()).and_then(mark_at).filter(is_movable) {
+            self.held = Some((mark.identity, projection.place(mark.direction.vector()).1 < 0.0));
+            self.select(model, Some(mark));
+        } else if let Some(pointer) = pointer.filter(|_| response.clicked()) {
+            self.select(model, mark_at(pointer));
+        }
+        if let Some((identity, is_far)) = self.held {
+            pointer
+                .inspect(|&pointer| model.take.dragged.set(Some((identity, projection.direction_at(pointer, is_far)))));
+            if !response.dragged() {
+                model.take.dragged.take().inspect(|&(identity, direction)| drop_at(model, identity, direction));
+                self.held = None;
+            }
+        } else if let Some(camera) = shown {
             camera.drag(response.drag_delta());
             if response.double_clicked() {
                 *camera = Camera::SHOULDER;
             }
         }
-        let projection = Projection::fit(*shown, rect);
-        if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.clicked()) {
-            let distance = |mark: &Mark| projection.place(mark.direction.vector()).0.distance(pointer);
-            self.selected = marks
-                .iter()
-                .copied()
-                .filter(|mark| distance(mark) < 2.0 * MARKER_RADIUS)
-                .min_by(|a, b| distance(a).total_cmp(&distance(b)));
-        }
-        scene::paint(ui.painter(), projection, model, self.selected.map(|mark| mark.identity));
+        scene::paint(ui.painter(), projection, model, marks, self.selection(model));
     }
 
-    fn card(&mut self, ui: &mut Ui, rect: Rect, mark: &Mark) {
+    fn selection(&self, model: Model) -> Option<Identity> {
+        if model.take.is_shown { model.take.selected.get() } else { self.selected.map(|mark| mark.identity) }
+    }
+
+    fn select(&mut self, model: Model, mark: Option<Mark>) {
+        if model.take.is_shown { model.take.selected.set(mark.map(|mark| mark.identity)) } else { self.selected = mark }
+    }
+
+    fn card(&mut self, ui: &mut Ui, rect: Rect, mark: &Mark, model: Model) {
         let response = ui.interact(rect, ui.scope_id().with(mark.identity.name()), Sense::click());
-        let angles = format!(
-            "{:.0}°  {:.0}°",
-            mark.direction.azimuth_deg().round() + 0.0,
-            mark.direction.elevation_deg().round() + 0.0
-        );
+        let angles = theme::angles(mark.direction);
         let detail = if mark.confidence > 0.0 {
             format!("{:.0}%   {:.0} dB", 100.0 * mark.confidence, mark.level_db)
         } else {
             "holding".into()
         };
-        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("{}: {angles}", mark.identity.name())));
-        if response.hovered() || self.selected.is_some_and(|selected| selected.identity == mark.identity) {
+        response.widget_info(|| {
+            WidgetInfo::labeled(Role::Button, true, format!("{}: {angles}", model.take.name(mark.identity)))
+        });
+        if response.hovered() || self.selection(model) == Some(mark.identity) {
             ui.painter().rect_filled(rect.shrink(1.0), 4.0, theme::CONTROL);
         }
         scene::badge(ui.painter(), rect.left_center() + vec2(17.0, 0.0), 10.0, mark.identity, mark.confidence > 0.0);
         ui.painter().text(rect.left_center() + vec2(36.0, 1.0), Align2::LEFT_BOTTOM, angles, theme::font(14.0), TEXT);
         ui.painter().text(rect.left_center() + vec2(36.0, 2.0), Align2::LEFT_TOP, detail, theme::font(11.0), DIM);
         if response.on_hover_text("Azimuth and elevation, confidence and level. Click to select.").clicked() {
-            self.selected = Some(*mark);
+            self.select(model, Some(*mark));
         }
     }
 
     fn footer(&mut self, ui: &mut Ui, model: Model, has_sources: bool) {
-        let params = &model.shared.params;
+        if model.take.is_shown {
+            let Some((identity, source)) = model.take.selected_source() else {
+                ui.weak("Click a source to name or correct it. Drag one to add a key point.");
+                return;
+            };
+            corrections::show(ui, model, identity, source);
+            return self.front_button(ui, model, "To front", model.take.direction(source, model.take.step()));
+        }
         let Some(Mark { identity, direction, .. }) = self.selected else {
             match (!has_sources).then(|| why_nothing_shows(model)) {
                 Some((reason, is_fault)) => {
@@ -126,8 +167,8 @@ impl Stage {
             };
             return;
         };
-        ui.label(RichText::new(identity.name()).color(identity.colour()));
-        if matches!(identity, Identity::Track(_)) {
+        ui.label(RichText::new(identity.name()).color(theme::colour(identity)));
+        if matches!(identity, Identity::Source(_)) {
             (0..SHOWN_SLOTS).for_each(|slot| self.slot_button(ui, model, slot, direction));
             ui.menu_button("More", |ui| {
                 (SHOWN_SLOTS..SLOTS).for_each(|slot| self.slot_button(ui, model, slot, direction));
@@ -135,14 +176,19 @@ impl Stage {
                 self.exclude_button(ui, model, direction);
             });
         }
+        self.front_button(ui, model, "Make it the front", direction);
+    }
+
+    fn front_button(&mut self, ui: &mut Ui, model: Model, text: &str, direction: Direction) {
+        let params = &model.shared.params;
         if ui
-            .button("Make it the front")
+            .button(text)
             .on_hover_text("Set the yaw so that this source is straight ahead, as for a camera.")
             .clicked()
         {
             let before = params.settings().orientation;
             set(model.setter, &params.microphone.yaw_deg, before.yaw_to_face(direction));
-            follow_orientation(params, model.setter, before);
+            follow_orientation(model.shared, model.setter, before);
             self.selected = None;
         }
     }
@@ -150,7 +196,7 @@ impl Stage {
     fn slot_button(
         &mut self,
         ui: &mut Ui,
-        Model { shared, history, setter }: Model,
+        Model { shared, history, setter, .. }: Model,
         index: usize,
         direction: Direction,
     ) {
@@ -176,6 +222,22 @@ impl Stage {
             set(setter, &region.is_on, true);
             self.selected = None;
         }
+    }
+}
+
+/// A spot that does not follow the take becomes Manual there.
+fn drop_at(model: Model, identity: Identity, direction: Direction) {
+    let Model { shared, setter, take: view, .. } = model;
+    match identity {
+        Identity::Spot(spot) if !view.is_shown || shared.params.spots[spot].mode.value() != SpotModeChoice::Follow => {
+            spots::set_manual(
+                model,
+                spot,
+                Placement { direction, ..spots::placement_of(model, spot).unwrap_or_default() },
+            );
+            set(setter, &shared.params.spots[spot].mode, SpotModeChoice::Manual);
+        }
+        _ => view.place(shared, identity, direction, false),
     }
 }
 

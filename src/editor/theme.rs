@@ -1,4 +1,5 @@
 use egui::{Color32, Context, CornerRadius, FontId, Stroke, TextStyle, Theme, vec2};
+use ormia_core::{Direction, take::Identity};
 
 pub const BACKGROUND: Color32 = Color32::from_rgb(0x0e, 0x11, 0x17);
 pub const PANEL: Color32 = Color32::from_rgb(0x18, 0x1d, 0x26);
@@ -20,8 +21,22 @@ const SOURCES: [Color32; 6] = [
     Color32::from_rgb(0xd5, 0x5e, 0x00),
 ];
 
-pub fn source_colour(index: usize) -> Color32 {
-    SOURCES[index % SOURCES.len()]
+pub fn colour(identity: Identity) -> Color32 {
+    match identity {
+        Identity::Source(number) => SOURCES[number as usize % SOURCES.len()],
+        Identity::Spot(spot) => SOURCES[(spot + 2) % SOURCES.len()].lerp_to_gamma(Color32::WHITE, 0.35),
+    }
+}
+
+pub fn badge_text(identity: Identity) -> String {
+    match identity {
+        Identity::Source(number) => number.to_string(),
+        Identity::Spot(spot) => format!("S{}", spot + 1),
+    }
+}
+
+pub fn angles(direction: Direction) -> String {
+    format!("{:.0}°  {:.0}°", direction.azimuth_deg().round() + 0.0, direction.elevation_deg().round() + 0.0)
 }
 
 pub fn font(size: f32) -> FontId {

@@ -23,7 +23,7 @@ use nice_plug::editor::{
 use nice_plug_egui::{EguiEditorHandle, baseview};
 
 use super::edits::Edits;
-use crate::shared::{Shared, lock};
+use crate::{adapter::AnyShared, shared::lock};
 
 pub const WINDOW_HAS_A_THREAD: bool = cfg!(target_os = "linux");
 /// A stuck graphics driver must not hang the host.
@@ -57,7 +57,7 @@ type Callbacks = Rc<RefCell<Box<dyn HostCallbacks>>>;
 /// Returns the methods to give the framework, and those to keep with the window.
 pub fn wrap_host(
     host: HostMethods,
-    shared: &Arc<Shared>,
+    shared: &AnyShared,
     main_thread: &MainThread,
     edits: &Arc<Edits>,
 ) -> (HostMethods, Callbacks) {
@@ -81,7 +81,7 @@ pub fn wrap_host(
 
 pub struct Handle {
     pub inner: EguiEditorHandle,
-    pub shared: Arc<Shared>,
+    pub shared: AnyShared,
     pub main_thread: MainThread,
 }
 
@@ -149,7 +149,7 @@ fn request_resize(host: &Callbacks, size: Size, scale_factor: f64) -> Result<(),
 struct OnMainThread {
     host: Callbacks,
     ended: Receiver<()>,
-    shared: Arc<Shared>,
+    shared: AnyShared,
     edits: Arc<Edits>,
 }
 

@@ -13,7 +13,7 @@ use nice_plug::{
         self, HostMethods, ParentWindowHandle, SpawnedEditor,
         dpi::{LogicalSize, NativeSize},
     },
-    prelude::ResizeHint,
+    prelude::{ParamSetter, ResizeHint},
 };
 use nice_plug_egui::{
     EguiEditor, EguiEditorState, EguiNiceSettings, Frame, NiceEguiApp, RepaintNotifier, baseview, create_egui_editor,
@@ -21,21 +21,30 @@ use nice_plug_egui::{
 };
 
 use super::{
-    Editor,
     edits::Edits,
     keyboard::Keyboard,
     threads::{Handle, MainThread, WINDOW_HAS_A_THREAD, wrap_host},
 };
-use crate::shared::{Shared, lock};
+use crate::{adapter::AnyShared, shared::lock};
 
-pub const SMALLEST: Vec2 = vec2(860.0, 580.0);
-pub const USUAL: Vec2 = vec2(1080.0, 720.0);
-pub const LARGEST: Vec2 = vec2(2560.0, 1600.0);
 /// A later change of size is the user's.
 const OPENING_S: f64 = 2.0;
 
+/// What a window shows.
+pub trait Content: Send + 'static {
+    fn open(&mut self, context: &egui::Context);
+    fn show(&mut self, ui: &mut Ui, setter: &ParamSetter);
+}
+
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub smallest: Vec2,
+    pub usual: Vec2,
+    pub largest: Vec2,
+}
+
 pub struct PluginEditor {
-    content: Content,
+    lasting: Lasting,
     /// Built anew when a state has brought another size, since its own cannot be set.
     framework: RefCell<(EguiEditor<Window>, Arc<EguiEditorState>)>,
     /// Ardour takes the first size that it is told after opening as the least that it allows.
@@ -44,14 +53,16 @@ pub struct PluginEditor {
 
 /// What outlasts each window.
 #[derive(Clone)]
-struct Content {
-    shared: Arc<Shared>,
-    editor: Arc<Mutex<Editor>>,
+struct Lasting {
+    shared: AnyShared,
+    editor: Arc<Mutex<dyn Content>>,
+    sizes: Sizes,
+    saved_size: Arc<Mutex<Option<[u16; 2]>>>,
     main_thread: MainThread,
 }
 
 struct Window {
-    content: Content,
+    lasting: Lasting,
     host: Option<GuiContext>,
     keyboard: Keyboard,
     /// Ardour takes its own toolbar out of the size that a window opens with, so that size is asked for again.
@@ -62,40 +73,51 @@ fn logical(size: Vec2) -> LogicalSize<f32> {
     LogicalSize::new(size.x, size.y)
 }
 
-fn resize_hint() -> ResizeHint {
-    ResizeHint::resizable().with_min_max_logical_size(Some(logical(SMALLEST)), Some(logical(LARGEST)))
-}
+impl Lasting {
+    fn resize_hint(&self) -> ResizeHint {
+        ResizeHint::resizable()
+            .with_min_max_logical_size(Some(logical(self.sizes.smallest)), Some(logical(self.sizes.largest)))
+    }
 
-impl Content {
     fn is_in_ardour_on_x11(&self) -> bool {
         cfg!(target_os = "linux") && self.shared.host_is_ardour.load(Relaxed)
     }
 
     fn saved_size(&self) -> Vec2 {
-        lock(&self.shared.params.editor_size)
-            .map_or(USUAL, |size| Vec2::from(size.map(f32::from)).clamp(SMALLEST, LARGEST))
+        let Sizes { smallest, usual, largest } = self.sizes;
+        lock(&self.saved_size).map_or(usual, |size| Vec2::from(size.map(f32::from)).clamp(smallest, largest))
     }
 
     fn framework(&self) -> Option<(EguiEditor<Window>, Arc<EguiEditorState>)> {
         let state = EguiEditorState::from_size(logical(self.saved_size()), 1.0);
-        let settings = EguiNiceSettings::new().with_tile("Ormia").with_resize_hint(resize_hint());
-        let window = Window { content: self.clone(), host: None, keyboard: Keyboard::default(), size_to_regain: None };
+        let settings = EguiNiceSettings::new().with_tile("Ormia").with_resize_hint(self.resize_hint());
+        let window = Window { lasting: self.clone(), host: None, keyboard: Keyboard::default(), size_to_regain: None };
         Some((create_egui_editor(state.clone(), RepaintNotifier::default(), settings, window)?, state))
     }
 }
 
 impl PluginEditor {
-    pub fn new(shared: Arc<Shared>) -> Option<Self> {
-        let editor = Arc::new(Mutex::new(Editor::new(shared.clone())));
-        let content = Content { shared, editor, main_thread: MainThread::default() };
-        Some(Self { framework: RefCell::new(content.framework()?), content, answers_smallest: Cell::new(false) })
+    pub(super) fn new(
+        shared: AnyShared,
+        content: impl Content,
+        sizes: Sizes,
+        saved_size: Arc<Mutex<Option<[u16; 2]>>>,
+    ) -> Option<Self> {
+        let lasting = Lasting {
+            shared,
+            editor: Arc::new(Mutex::new(content)),
+            sizes,
+            saved_size,
+            main_thread: MainThread::default(),
+        };
+        Some(Self { framework: RefCell::new(lasting.framework()?), lasting, answers_smallest: Cell::new(false) })
     }
 
     fn framework(&self) -> Ref<'_, (EguiEditor<Window>, Arc<EguiEditorState>)> {
         let state = self.framework.borrow().1.clone();
         let LogicalSize { width, height } = state.logical_size();
-        if !state.is_open() && (self.content.saved_size() - vec2(width, height)).length() > 2.0 {
-            self.content.framework().map(|rebuilt| self.framework.replace(rebuilt));
+        if !state.is_open() && (self.lasting.saved_size() - vec2(width, height)).length() > 2.0 {
+            self.lasting.framework().map(|rebuilt| self.framework.replace(rebuilt));
         }
         self.framework.borrow()
     }
@@ -112,12 +134,12 @@ impl editor::Editor for PluginEditor {
         context: GuiContext,
         host: Option<HostMethods>,
     ) -> Result<SpawnedEditor<Handle>, Box<dyn Error>> {
-        let Content { shared, main_thread, .. } = &self.content;
+        let Lasting { shared, main_thread, .. } = &self.lasting;
         let edits = Arc::new(Edits::new(shared.clone(), context));
         let (host, callbacks) = host.map(|host| wrap_host(host, shared, main_thread, &edits)).unzip();
         let SpawnedEditor { handle, window } =
             self.framework().0.spawn(parent, wait_for_parent, fallback_scale_factor, GuiContext::new(edits), host)?;
-        self.answers_smallest.set(self.content.is_in_ardour_on_x11());
+        self.answers_smallest.set(self.lasting.is_in_ardour_on_x11());
         Ok(SpawnedEditor {
             handle: Handle { inner: handle, shared: shared.clone(), main_thread: main_thread.clone() },
             window: (window, callbacks),
@@ -128,14 +150,14 @@ impl editor::Editor for PluginEditor {
         let (editor, state) = &*self.framework();
         let scale = f64::from(state.physical_size().width) / f64::from(state.logical_size().width);
         if self.answers_smallest.take() {
-            NativeSize::from_size(logical(SMALLEST).into(), scale)
+            NativeSize::from_size(logical(self.lasting.sizes.smallest).into(), scale)
         } else {
             editor.size()
         }
     }
 
     fn resize_hint(&self) -> ResizeHint {
-        resize_hint()
+        self.lasting.resize_hint()
     }
 
     unsafe fn assume_standalone_in_process(&self) {
@@ -147,18 +169,21 @@ impl editor::Editor for PluginEditor {
 impl NiceEguiApp for Window {
     fn build(&mut self, context: egui::Context, host: GuiContext, _: &mut Frame) -> Result<(), baseview::HandlerError> {
         (self.host, self.keyboard) = (Some(host), Keyboard::default());
-        self.size_to_regain = self.content.is_in_ardour_on_x11().then(|| self.content.saved_size());
-        lock(&self.content.editor).open(&context);
+        self.size_to_regain = self.lasting.is_in_ardour_on_x11().then(|| self.lasting.saved_size());
+        lock(&self.lasting.editor).open(&context);
         Ok(())
     }
 
     fn ui(&mut self, ui: &mut Ui, frame: &mut Frame) {
-        let (Some(host), Content { shared, editor, main_thread }) = (&self.host, &self.content) else { return };
+        let (Some(host), Lasting { shared, editor, main_thread, sizes, saved_size }) = (&self.host, &self.lasting)
+        else {
+            return;
+        };
         let size = ui.max_rect().size();
-        *lock(&shared.params.editor_size) = Some([size.x, size.y].map(|side| side.round() as u16));
+        *lock(saved_size) = Some([size.x, size.y].map(|side| side.round() as u16));
         ResizableWindow::new("window")
-            .min_size(SMALLEST)
-            .max_size(LARGEST)
+            .min_size(sizes.smallest)
+            .max_size(sizes.largest)
             .show(ui, |ui| lock(editor).show(ui, &host.param_setter()));
         let dragged_to = ui.ctx().viewport(|viewport| {
             viewport

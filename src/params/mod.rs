@@ -9,7 +9,7 @@ mod state;
 
 use std::sync::{
     Arc, Mutex,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+    atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
 pub use choices::*;
@@ -20,18 +20,26 @@ use ormia_core::{
     Orientation, Output, PannerSettings, Placement, Region, SPOTS, Settings, SpotMode,
     control::{Follow, Mapping, MidiLayout, Quantity, SLOTS},
 };
+pub use state::Saved;
 
 use self::{
     kinds::{angle, frequency, linear, optional, output, percent, skewed, whole},
     learnt::LearntSpots,
 };
-use crate::editor::View;
+use crate::{
+    editor::{Picture, View},
+    take::TakeStore,
+};
 
 pub const ADM_PORT: i32 = 4001;
 
 /// Every parameter, in the order that hosts list them.
 #[derive(Default)]
 pub struct OrmiaParams(ParamTree);
+
+impl Saved for OrmiaParams {
+    const BULK: &str = "take";
+}
 
 #[derive(Params)]
 pub struct ParamTree {
@@ -73,11 +81,20 @@ pub struct ParamTree {
     pub excluded: [ExcludedRegion; EXCLUDED_REGIONS],
     #[id = "trust_input"]
     pub trusts_input: BoolParam,
+    #[id = "capture"]
+    pub capture: BoolParam,
+    #[persist = "take"]
+    pub take: TakeStore,
+    /// What Ormia Pan knows this instance by, or 0 until one has picked from it.
+    #[persist = "instance"]
+    pub instance: AtomicU64,
+    #[persist = "picture"]
+    pub picture: Mutex<Picture>,
     #[persist = "learnt_spots"]
     pub learnt: LearntSpots,
     /// In points.
     #[persist = "editor_size"]
-    pub editor_size: Mutex<Option<[u16; 2]>>,
+    pub editor_size: Arc<Mutex<Option<[u16; 2]>>>,
     #[persist = "editor_view"]
     pub editor_view: Mutex<View>,
 }
@@ -265,8 +282,12 @@ impl Default for ParamTree {
             }),
             excluded: std::array::from_fn(|region| ExcludedRegion::new(region + 1)),
             trusts_input: BoolParam::new("Trust Input", false),
+            capture: BoolParam::new("Capture", false),
+            take: TakeStore::default(),
+            instance: 0.into(),
+            picture: Mutex::default(),
             learnt: LearntSpots::default(),
-            editor_size: Mutex::default(),
+            editor_size: Arc::default(),
             editor_view: Mutex::default(),
         }
     }
@@ -365,12 +386,7 @@ impl OrmiaParams {
         Settings {
             format: self.format.value().into(),
             capsule_radius_mm: microphone.capsule_radius_mm.value(),
-            orientation: Orientation {
-                mounting: microphone.mounting.value().into(),
-                yaw_deg: microphone.yaw_deg.value(),
-                pitch_deg: microphone.pitch_deg.value(),
-                roll_deg: microphone.roll_deg.value(),
-            },
+            orientation: self.orientation(),
             model: self.model.value().into(),
             response: self.response.value() / 100.0,
             sensitivity: self.sensitivity.value() / 100.0,
@@ -379,6 +395,15 @@ impl OrmiaParams {
             high_hz: limits_hz[0].max(limits_hz[1]),
             excluded: self.excluded.each_ref().map(ExcludedRegion::region),
             trusts_input: self.trusts_input.value(),
+        }
+    }
+
+    pub fn orientation(&self) -> Orientation {
+        Orientation {
+            mounting: self.microphone.mounting.value().into(),
+            yaw_deg: self.microphone.yaw_deg.value(),
+            pitch_deg: self.microphone.pitch_deg.value(),
+            roll_deg: self.microphone.roll_deg.value(),
         }
     }
 

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, ops::Deref};
 use nice_plug::prelude::*;
 
 use super::{OrmiaParams, ParamTree};
+use crate::directory;
 
 /// The slots and spots that the list began with.
 pub const FIRST_BANK: usize = 4;
@@ -23,7 +24,9 @@ unsafe impl Params for OrmiaParams {
         let mut map = self.0.param_map();
         let number = |id: &str| id.rsplit('_').next()?.parse::<usize>().ok();
         map.sort_by_key(|(id, _, _)| {
-            id.starts_with("excluded") || id == "trust_input" || number(id).is_some_and(|number| number > FIRST_BANK)
+            id.starts_with("excluded")
+                || ["trust_input", "capture"].contains(&&**id)
+                || number(id).is_some_and(|number| number > FIRST_BANK)
         });
         map
     }
@@ -34,5 +37,6 @@ unsafe impl Params for OrmiaParams {
 
     fn deserialize_fields(&self, serialized: &BTreeMap<String, String>) {
         self.0.deserialize_fields(serialized);
+        directory::refresh();
     }
 }

@@ -2,11 +2,12 @@
 
 use nice_plug::{params::InternalParamMut, plugin::ParamValue, prelude::*};
 
-use super::OrmiaParams;
+pub trait Saved: Params + Default {
+    /// The field that checks itself, and is too large to be read twice.
+    const BULK: &str;
 
-impl OrmiaParams {
     /// Gives its default to every setting that `state` lacks, or holds with a wrong type or outside its range.
-    pub fn repair(state: &mut PluginState) {
+    fn repair(state: &mut PluginState) {
         migrate(state);
         let defaults = Self::default();
         for (id, pointer, _) in defaults.param_map() {
@@ -34,12 +35,18 @@ impl OrmiaParams {
             };
             state.params.insert(id, value);
         }
+        let bulk = state.fields.remove(Self::BULK).filter(|bulk| bulk != "null");
         // A field that cannot be read leaves the default in place.
         defaults.deserialize_fields(&state.fields);
         state.fields = defaults.serialize_fields();
+        // Whatever it has become, it is passed on as text, so that its damage is reported.
+        let as_text = |bulk: String| {
+            if serde_json::from_str::<String>(&bulk).is_ok() { bulk } else { serde_json::Value::from(bulk).to_string() }
+        };
+        state.fields.extend(bulk.map(|bulk| (Self::BULK.into(), as_text(bulk))));
     }
 
-    pub fn load(&self, mut state: PluginState) {
+    fn load(&self, mut state: PluginState) {
         Self::repair(&mut state);
         for (id, pointer, _) in self.param_map() {
             // SAFETY: the pointers lead into `self`, and the values behind them are atomic.

@@ -5,10 +5,8 @@ mod clock;
 mod midi;
 mod osc;
 mod osc_message;
-mod recorder;
 
 pub use automation::AutomationRoute;
 pub use clock::{CLOCK_STRIDE, ClockRoutes};
 pub use midi::MidiRoute;
 pub use osc_message::OscTarget;
-pub use recorder::{PassStep, Recorder, RecorderState};

@@ -3,11 +3,13 @@
 mod audio;
 mod automation;
 mod midi;
+mod pan;
 mod scan;
 mod spots;
 mod state;
 #[path = "../support/mod.rs"]
 mod support;
+mod take;
 mod vst3;
 
 use ormia_core::{Direction, Frame};

@@ -70,8 +70,16 @@ fn any_width_passes_and_is_located_with_or_without_a_side_chain() {
 
 #[test]
 fn each_order_has_a_class_that_starts_at_its_width() {
-    let classes = classes();
-    assert_eq!(classes.len(), 7);
+    let mut classes = classes();
+    let pans = classes.split_off(7);
+    assert_eq!(pans.len(), 8);
+    for (order, (name, id)) in (0u32..).zip(pans) {
+        assert!(id[8..].iter().map(|&byte| byte as u8).eq(format!("Plugin0{order}").bytes()));
+        let (host, mut output) = (Host::load_class(Kind::Ardour, &name), 0);
+        assert_eq!(unsafe { host.processor.getBusArrangement(1 - INPUT, 0, &mut output) }, kResultOk);
+        assert_eq!(output.count_ones(), (order + 1).pow(2).max(2));
+        assert!(host.arrange(vec![SpeakerArr::kMono], output) && host.arrange(vec![output], output));
+    }
     for (order, (name, id)) in (1usize..).zip(classes) {
         // Windows swaps the first eight bytes about.
         assert!(id[8..].iter().map(|&byte| byte as u8).eq(format!("aliser0{order}").bytes()));

@@ -167,6 +167,8 @@ pub struct Host {
     /// The transport, in samples. `None` is stopped.
     pub position: Option<u64>,
     pub pacing: Pacing,
+    /// The output's width, where that is not the input's.
+    pub outputs: Option<usize>,
 }
 
 pub fn planar(frames: &[Frame]) -> Vec<Vec<f32>> {
@@ -175,9 +177,12 @@ pub fn planar(frames: &[Frame]) -> Vec<Vec<f32>> {
 
 impl Host {
     pub fn load() -> Self {
+        Self::load_id(c"org.ormia.ormia")
+    }
+
+    pub fn load_id(id: &std::ffi::CStr) -> Self {
         let info = HostInfo::new("Test host", "Ormia", "", "1").unwrap();
-        let instance =
-            PluginInstance::new(|_| Requests::default(), |_| MainThread, &ENTRY, c"org.ormia.ormia", &info).unwrap();
+        let instance = PluginInstance::new(|_| Requests::default(), |_| MainThread, &ENTRY, id, &info).unwrap();
         Self {
             processor: None,
             instance,
@@ -185,6 +190,7 @@ impl Host {
             rate: RATE,
             position: Some(0),
             pacing: Pacing::default(),
+            outputs: None,
         }
     }
 
@@ -199,7 +205,21 @@ impl Host {
     /// The same, for an announced render.
     pub fn offline(settings: &[(&str, &str)]) -> Self {
         let mut host = Self::with(settings);
-        host.extension::<PluginRender>().set(&host.instance.plugin_handle(), RenderMode::Offline).unwrap();
+        host.announce_render(true);
+        host
+    }
+
+    pub fn announce_render(&mut self, is_render: bool) {
+        let mode = if is_render { RenderMode::Offline } else { RenderMode::Realtime };
+        self.extension::<PluginRender>().set(&self.instance.plugin_handle(), mode).unwrap();
+    }
+
+    /// An Ormia Pan in the port configuration with this name, with the source that 0.4.0's fixture has picked.
+    pub fn pan(ports: &str, outputs: usize) -> Self {
+        let (mut host, state) = (Self::load_id(c"org.ormia.pan"), include_str!("../fixtures/pan-state-0.4.0.json"));
+        assert!(host.restore(&[&(state.len() as u64).to_le_bytes(), state.as_bytes()].concat()));
+        host.select_ports(ports);
+        host.outputs = Some(outputs);
         host
     }
 
@@ -330,7 +350,8 @@ impl Host {
     pub fn play_ports(&mut self, mut main: Vec<Vec<f32>>, mut spots: Vec<Vec<f32>>) -> Played {
         let length = main[0].len();
         // Not fresh zeros, whose page faults would be timed as the plugin's.
-        let mut played = Played { audio: vec![vec![f32::NAN; length]; main.len()], ..Played::default() };
+        let mut played =
+            Played { audio: vec![vec![f32::NAN; length]; self.outputs.unwrap_or(main.len())], ..Played::default() };
         let (mut inputs, mut outputs) = (AudioPorts::with_capacity(256, 2), AudioPorts::with_capacity(128, 1));
         let mut events = EventBuffer::with_capacity(4_096);
         for block in self.pacing.clone().run(length, self.rate) {

@@ -2,6 +2,7 @@
 
 mod demo;
 mod locate;
+mod overlay;
 mod plot;
 
 use std::process::ExitCode;

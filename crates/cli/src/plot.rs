@@ -11,9 +11,9 @@ const SIZE: (u32, u32) = (1200, 720);
 /// Past this many points, neighbours in time are thinned, so that a long recording gives a small file.
 const MAX_POINTS: usize = 16_000;
 const MAX_LABELS: usize = 60;
-const FONT: &str = "sans-serif";
+pub const FONT: &str = "sans-serif";
 /// Okabe and Ito's palette, which stays distinct with colour blindness.
-const COLOURS: [RGBColor; 6] = [
+pub const COLOURS: [RGBColor; 6] = [
     RGBColor(230, 159, 0),
     RGBColor(0, 114, 178),
     RGBColor(0, 158, 115),
@@ -22,6 +22,11 @@ const COLOURS: [RGBColor; 6] = [
     RGBColor(86, 180, 233),
 ];
 
+pub fn load_font() -> Result<()> {
+    register_font(FONT, FontStyle::Normal, epaint_default_fonts::UBUNTU_LIGHT)
+        .map_err(|_| anyhow!("the font is damaged"))
+}
+
 pub struct Plot {
     is_svg: bool,
     file: PendingFile,
@@ -29,6 +34,8 @@ pub struct Plot {
     points: Vec<(u64, Source)>,
     stride: u64,
     steps: u64,
+    /// By track. Without one, a track is labelled with its number.
+    pub names: BTreeMap<u32, String>,
 }
 
 impl Plot {
@@ -47,6 +54,7 @@ impl Plot {
             points: Vec::new(),
             stride: 2,
             steps: 0,
+            names: BTreeMap::new(),
         })
     }
 
@@ -60,11 +68,8 @@ impl Plot {
     }
 
     pub fn finish(mut self, title: &str, start_s: f64) -> Result<PendingFile> {
-        register_font(FONT, FontStyle::Normal, epaint_default_fonts::UBUNTU_LIGHT)
-            .map_err(|_| anyhow!("the font is damaged"))?;
-        // XML has no way to hold control characters.
-        let title: String =
-            title.chars().filter(|c| !c.is_control() && !['\u{fffe}', '\u{ffff}'].contains(c)).take(100).collect();
+        load_font()?;
+        let title = printable(title);
         if self.is_svg {
             let mut svg = String::new();
             self.draw(SVGBackend::with_string(&mut svg, SIZE).into_drawing_area(), &title, start_s)?;
@@ -122,9 +127,15 @@ impl Plot {
             }
             let starts: BTreeMap<u32, _> = self.points.iter().rev().map(|point| (point.1.track, point)).collect();
             for (track, point) in starts.iter().filter(|_| starts.len() <= MAX_LABELS) {
-                area.draw(&(EmptyElement::at(place(point)) + Text::new(track.to_string(), (0, -19), (FONT, 16))))?;
+                let label = self.names.get(track).map_or_else(|| track.to_string(), |name| printable(name));
+                area.draw(&(EmptyElement::at(place(point)) + Text::new(label, (0, -19), (FONT, 16))))?;
             }
         }
         Ok(page.present()?)
     }
+}
+
+/// XML has no way to hold control characters.
+fn printable(text: &str) -> String {
+    text.chars().filter(|c| !c.is_control() && !['\u{fffe}', '\u{ffff}'].contains(c)).take(100).collect()
 }

@@ -2,7 +2,8 @@
 
 use glam::{Vec3, Vec4};
 use ormia_core::{
-    Direction, Fault, Format, Frame, Notices, Part, Pipeline, PipelineSettings, Settings, Step, take::Capture,
+    Direction, Fault, Format, Frame, Notices, Part, Pipeline, PipelineSettings, Settings, Step,
+    take::{Capture, Playback},
 };
 use ormia_synth::{add, diffuse, in_room, panned, voice, written_as};
 
@@ -117,6 +118,14 @@ fn each_format_is_offered_first_when_read_as_ambix_and_none_raises_an_alarm_when
 }
 
 #[test]
+fn fuma_with_no_height_is_offered_and_is_no_fault() {
+    for seed in 0..4 {
+        let (_, notices) = run(&written_as(Format::FuMa, &with_gain(&conversation(seed), 2, 0.0)), Format::AmbiX);
+        assert_eq!((notices.better_format, notices.fault), (Some(Format::FuMa), None), "{seed}");
+    }
+}
+
+#[test]
 fn a_dry_source_in_a_channels_or_a_capsules_null_is_no_fault() {
     for direction in [
         Direction::FRONT,
@@ -144,7 +153,7 @@ fn slots_hold_through_a_dropout_and_go_on_after_it() {
     assert!(steps[1_900..].iter().all(|step| step.controls[0].unwrap().direction.angle_deg(place(1)) < 6.0));
     let mut capture = Capture::new(RATE, Settings::default()).unwrap();
     capture.push(&audio, &[], |_| {});
-    let take = capture.take(&[]);
+    let take = Playback::new(capture.take(&[]));
     let mapping = Default::default();
     let directions = take.controls(&mapping).flat_map(|controls| controls[0]).map(|control| control.direction);
     let worst_deg = directions.map(|direction| direction.angle_deg(place(1))).fold(0.0, f32::max);

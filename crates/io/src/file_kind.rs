@@ -10,11 +10,12 @@ use crate::{Automation, RowStyle};
 pub enum FileKind {
     Rows(RowStyle),
     Automation(Automation),
+    Take,
 }
 
 impl FileKind {
     /// Each kind by its name on the command line. An extension stands for the first kind that has it.
-    pub const NAMED: [(&str, Self); 8] = [
+    pub const NAMED: [(&str, Self); 9] = [
         ("csv", Self::Rows(RowStyle::Csv)),
         ("dcase", Self::Rows(RowStyle::Dcase)),
         ("mid", Self::Automation(Automation::Midi)),
@@ -23,12 +24,14 @@ impl FileKind {
         ("events", Self::Rows(RowStyle::Events)),
         ("markers", Self::Rows(RowStyle::Markers)),
         ("labels", Self::Rows(RowStyle::Labels)),
+        ("take", Self::Take),
     ];
 
     pub fn extension(self) -> &'static str {
         match self {
             Self::Rows(RowStyle::Labels) => "txt",
             Self::Rows(_) => "csv",
+            Self::Take => crate::take_file::EXTENSION,
             Self::Automation(Automation::Midi) => "mid",
             Self::Automation(Automation::ReaperItem) => "ReaperAutoItem",
             Self::Automation(Automation::Envelope) => "txt",
@@ -39,7 +42,9 @@ impl FileKind {
         let fits = |kind: &Self| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(kind.extension()));
         match Self::NAMED.into_iter().map(|(_, kind)| kind).find(fits) {
             Some(kind) => Ok(kind),
-            None => bail!("{} must end in .csv, .mid, .ReaperAutoItem or .txt, or in / for a folder", path.display()),
+            None => {
+                bail!("{} must end in .csv, .mid, .ReaperAutoItem, .txt or .json, or in / for a folder", path.display())
+            }
         }
     }
 }

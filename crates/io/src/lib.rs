@@ -2,10 +2,14 @@
 
 pub mod audio;
 mod automation;
+pub mod export;
+mod ffmpeg;
 mod file_kind;
 mod pending_file;
 mod table;
+pub mod take_file;
 mod temporary;
+pub mod video;
 
 pub use automation::{Automation, ControlLog, SaveOptions};
 pub use file_kind::FileKind;

@@ -45,6 +45,11 @@ impl PendingFile {
         Ok(Self { path, is_stream, file: BufWriter::new(file), temporary })
     }
 
+    /// For another program to write to.
+    pub(crate) fn temporary_path(&self) -> &Path {
+        self.temporary.path()
+    }
+
     pub fn commit(self) -> Result<()> {
         FileSet { files: vec![self], stale: Vec::new() }.commit()
     }

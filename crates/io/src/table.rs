@@ -6,13 +6,23 @@ use anyhow::Result;
 use ormia_core::{ESTIMATES_PER_SECOND, Estimate, Source};
 
 pub const DEFAULT_ROW_INTERVAL_S: f64 = 0.1;
+/// Spreadsheets run a cell that starts with one of these.
+const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', ' '];
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Row {
     pub time_s: f64,
     /// An event lasts until then. For any other row it is `time_s`.
     pub end_s: f64,
     pub source: Source,
+    /// Only an event has one.
+    pub name: String,
+}
+
+impl Row {
+    pub fn at(time_s: f64, source: Source) -> Self {
+        Self { time_s, end_s: time_s, source, name: String::new() }
+    }
 }
 
 /// The times that have rows.
@@ -31,7 +41,7 @@ impl RowGrid {
         let number = (step / steps_per_row).ceil();
         let is_on_grid = number >= 1.0 && number * steps_per_row < step + 1.0;
         let time_s = self.start_s + number * self.interval_s;
-        estimate.reported().filter(move |_| is_on_grid).map(move |source| Row { time_s, end_s: time_s, source })
+        estimate.reported().filter(move |_| is_on_grid).map(move |source| Row::at(time_s, source))
     }
 }
 
@@ -62,7 +72,9 @@ impl RowStyle {
     fn header(self) -> &'static [&'static str] {
         match self {
             Self::Csv => &["time_s", "track", "azimuth_deg", "elevation_deg", "confidence", "level_db"],
-            Self::Events => &["source", "start_s", "end_s", "azimuth_deg", "elevation_deg", "confidence", "level_db"],
+            Self::Events => {
+                &["source", "start_s", "end_s", "azimuth_deg", "elevation_deg", "confidence", "level_db", "name"]
+            }
             Self::Markers => &["#", "Name", "Start", "End", "Length"],
             Self::Dcase | Self::Labels => &[],
         }
@@ -86,8 +98,13 @@ pub struct Rows<W: Write> {
 impl<W: Write> Rows<W> {
     /// With `name_files`, rows end in the name given to [`Self::begin_file`].
     pub fn new(out: W, style: RowStyle, name_files: bool) -> Self {
-        let table =
-            csv::WriterBuilder::new().delimiter(if style == RowStyle::Labels { b'\t' } else { b',' }).from_writer(out);
+        // Audacity takes quotes as they stand.
+        let (delimiter, quotes) = if style == RowStyle::Labels {
+            (b'\t', csv::QuoteStyle::Never)
+        } else {
+            (b',', csv::QuoteStyle::Necessary)
+        };
+        let table = csv::WriterBuilder::new().delimiter(delimiter).quote_style(quotes).from_writer(out);
         Self { table, style, file: name_files.then(String::new), lacks_header: !style.header().is_empty(), written: 0 }
     }
 
@@ -101,12 +118,12 @@ impl<W: Write> Rows<W> {
     }
 
     pub fn begin_file(&mut self, path: &str) {
-        // Spreadsheets run a cell that starts like a formula. Such a path is relative, so this names the same file.
-        let guard = if path.starts_with(['=', '+', '-', '@', '\t', '\r', ' ']) { "./" } else { "" };
+        // Such a path is relative, so this names the same file.
+        let guard = if path.starts_with(FORMULA_STARTS) { "./" } else { "" };
         self.file = self.file.as_ref().map(|_| format!("{guard}{path}"));
     }
 
-    pub fn write(&mut self, Row { time_s, end_s, source }: Row) -> Result<()> {
+    pub fn write(&mut self, Row { time_s, end_s, source, name }: Row) -> Result<()> {
         self.write_header()?;
         let decimals = if self.style.names_files() { 2 } else { 0 };
         // Rounding must not leave the range (−180, 180], or print a negative zero.
@@ -117,18 +134,19 @@ impl<W: Write> Rows<W> {
         });
         let track = source.track.to_string();
         let (confidence, level) = (format!("{:.3}", source.confidence), format!("{:.1}", source.level_db));
-        let name = || format!("Source {track} az {azimuth} el {elevation} {:.0} dB", source.level_db);
+        let guard = if name.starts_with(FORMULA_STARTS) && self.style != RowStyle::Labels { "'" } else { "" };
+        let label = || format!("{guard}{name} az {azimuth} el {elevation} {:.0} dB", source.level_db);
         self.written += 1;
         match self.style {
             RowStyle::Events => {
                 let row = [track, format!("{time_s:.3}"), format!("{end_s:.3}"), azimuth, elevation, confidence, level];
-                self.table.write_record(row.iter().chain(&self.file))?;
+                self.table.write_record(row.iter().chain([&format!("{guard}{name}")]).chain(&self.file))?;
             }
             RowStyle::Markers => {
                 let [start, end, length] = [time_s, end_s, end_s - time_s].map(clock_time);
-                self.table.write_record([format!("R{}", self.written), name(), start, end, length])?;
+                self.table.write_record([format!("R{}", self.written), label(), start, end, length])?;
             }
-            RowStyle::Labels => self.table.write_record([format!("{time_s:.6}"), format!("{end_s:.6}"), name()])?,
+            RowStyle::Labels => self.table.write_record([format!("{time_s:.6}"), format!("{end_s:.6}"), label()])?,
             RowStyle::Csv => {
                 let row = [format!("{time_s:.3}"), track, azimuth, elevation, confidence, level];
                 self.table.write_record(row.iter().chain(&self.file))?;
@@ -159,7 +177,7 @@ mod tests {
         rows.begin_file(file.unwrap_or_default());
         let direction = Direction::from_degrees(-179.999, -0.001);
         let source = Source { track: 7, direction, confidence: 0.5, level_db: -20.0, ..Source::default() };
-        rows.write(Row { time_s: 0.3, end_s: 3_725.5, source }).unwrap();
+        rows.write(Row { time_s: 0.3, end_s: 3_725.5, source, name: "Source 7".into() }).unwrap();
         String::from_utf8(rows.finish().unwrap()).unwrap()
     }
 
@@ -178,7 +196,7 @@ mod tests {
 
     #[test]
     fn events_take_the_form_that_each_program_imports() {
-        let events = "source,start_s,end_s,azimuth_deg,elevation_deg,confidence,level_db\n7,0.300,3725.500,180.00,0.00,0.500,-20.0\n";
+        let events = "source,start_s,end_s,azimuth_deg,elevation_deg,confidence,level_db,name\n7,0.300,3725.500,180.00,0.00,0.500,-20.0,Source 7\n";
         assert_eq!(text(RowStyle::Events, None), events);
         let markers = "#,Name,Start,End,Length\nR1,Source 7 az 180 el 0 -20 dB,0:00:00.300,1:02:05.500,1:02:05.200\n";
         assert_eq!(text(RowStyle::Markers, None), markers);

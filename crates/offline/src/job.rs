@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use ormia_core::{
-    Estimate, Format, Settings,
+    Estimate, Format, NoticeLog, Settings,
     take::{Capture, SpotPlace, Take},
 };
 use ormia_io::audio::{Input, Recording};
@@ -30,18 +30,19 @@ impl Job {
         self.input.open(self.format_override)
     }
 
-    /// `on_estimate` gets the live estimates.
+    /// `on_estimate` gets the live estimates, and may end the work with an error.
     pub fn capture(
         &self,
         recording: &mut Recording,
-        settings: Settings,
-        mut on_estimate: impl FnMut(&Estimate),
-    ) -> Result<Take> {
-        let rate_hz = recording.header.sample_rate_hz;
+        (start_s, settings): (f64, Settings),
+        mut on_estimate: impl FnMut(&Estimate) -> Result<()>,
+    ) -> Result<(Take, NoticeLog)> {
+        let (rate_hz, mut outcome) = (recording.header.sample_rate_hz, Ok(()));
         let (mut capture, mut streams) = (Capture::new(rate_hz, settings)?, self.spots.stream(rate_hz)?);
         while let Some(audio) = recording.read()? {
-            capture.push(audio, streams.read(audio.len())?, &mut on_estimate);
+            capture.push(audio, streams.read(audio.len())?, |estimate| outcome = on_estimate(estimate));
+            std::mem::replace(&mut outcome, Ok(()))?;
         }
-        Ok(capture.take(&self.places))
+        Ok((Take { start_s, ..capture.take(&self.places) }, capture.notices().clone()))
     }
 }

@@ -7,7 +7,7 @@ use ormia_core::{
     Format, Mounting, NoticeLog, Pipeline, PipelineSettings, Placement, Settings, SpotInput, SpotMode, SpotSettings,
     Step,
     control::{Follow, Mapping},
-    take::SpotPlace,
+    take::{EditedTake, SpotPlace, Take, Verifier},
 };
 use ormia_io::{
     ControlLog, Row, RowGrid,
@@ -142,24 +142,52 @@ impl<'a> Locator<'a> {
 
     /// Hears the whole recording before it says anything. The look-ahead is not used.
     pub fn take(self) -> Result<WholeTake> {
+        self.take_unless(|| false)
+    }
+
+    /// The same, but it fails soon after `is_cancelled`.
+    pub fn take_unless(self, is_cancelled: impl Fn() -> bool) -> Result<WholeTake> {
         let Self { mut recording, job, settings, start_s, mut observer, .. } = self;
-        let take = job.capture(&mut recording, settings.analysis, |estimate| {
-            observer(&Step { latest: *estimate, estimate: *estimate, ..Step::default() })
+        let (take, notices) = job.capture(&mut recording, (start_s, settings.analysis), |estimate| {
+            observer(&Step { latest: *estimate, estimate: *estimate, ..Step::default() });
+            ensure!(!is_cancelled(), "it was cancelled");
+            Ok(())
         })?;
-        let timings = take.spots.iter().map(|spot| spot.as_ref().map(timing_of)).collect();
         let report = Report::new(
             job,
             &recording,
             (start_s, settings.analysis),
-            (take.notices.clone(), !take.sources.is_empty()),
-            timings,
+            (notices, !take.sources.is_empty()),
+            timings(&take),
         )?;
-        Ok(WholeTake { take, report })
+        Ok(WholeTake::new(take.into(), report))
     }
 
-    /// The slots' values, as the plugin would send them. If it `anticipates`, each moves in the gap before its next source starts.
-    pub fn controls(self, anticipates: bool) -> Result<(ControlLog, Report)> {
-        let mut log = ControlLog::new(self.start_s, self.settings.mapping.scaling, anticipates);
+    /// Uses `stored` in place of an analysis, once the recording has proved to be its own.
+    pub fn with_take(self, stored: EditedTake) -> Result<WholeTake> {
+        let Self { mut recording, job, settings, start_s, .. } = self;
+        let (take, rate_hz) = (&*stored.analysis, recording.header.sample_rate_hz);
+        let spots = [take.spots.len(), job.places.len()];
+        ensure!([0, spots[0]].contains(&spots[1]), "the take has {} spots, and {} are given", spots[0], spots[1]);
+        let (mut verifier, mut time_s) = (Verifier::new(rate_hz), start_s);
+        while let Some(audio) = recording.read()? {
+            verifier.push(take, time_s, audio.iter().copied());
+            time_s += audio.len() as f64 / f64::from(rate_hz);
+            ensure!(
+                !verifier.is_stale(),
+                "by {time_s:.0} s this is not the take's audio; if it only lies elsewhere on the timeline, give its --start"
+            );
+        }
+        let (first, last) = (take.step_at(start_s).max(0) as u64, take.step_at(time_s).max(0) as u64);
+        ensure!(take.covered.within(first..last).next().is_some(), "the take covers none of this recording");
+        let settings = Settings { orientation: take.orientation, ..settings.analysis };
+        let report = Report::new(job, &recording, (start_s, settings), (NoticeLog::default(), true), timings(take))?;
+        Ok(WholeTake::new(stored, report))
+    }
+
+    /// The slots' values, as the plugin would send them live.
+    pub fn controls(self) -> Result<(ControlLog, Report)> {
+        let mut log = ControlLog::new(self.start_s, self.settings.mapping.scaling);
         let report = self.run(|step| {
             log.push(step.estimate.step, &step.controls);
             Ok(())
@@ -201,4 +229,8 @@ impl<'a> Locator<'a> {
         pipeline.tail().try_for_each(|step| hand_over(&step))?;
         Report::new(job, &recording, (start_s, settings.analysis), (notices, has_source), delays.finish())
     }
+}
+
+fn timings(take: &Take) -> Vec<Option<(f32, bool)>> {
+    take.spots.iter().map(|spot| spot.as_ref().map(timing_of)).collect()
 }

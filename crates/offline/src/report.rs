@@ -96,12 +96,12 @@ impl Report {
     /// Analyses the whole take, and writes it with its spots aligned and panned, as float WAV. The file takes its name
     /// once it is committed.
     pub fn render(&self, mix: SpotMix, path: &Path) -> Result<PendingFile> {
-        let take = self.job.capture(&mut self.job.open()?, self.settings, |_| {})?;
+        let (take, _) = self.job.capture(&mut self.job.open()?, (self.start_s, self.settings), |_| Ok(()))?;
         self.render_take(&take, mix, path)
     }
 
     pub(crate) fn render_take(&self, take: &Take, mix: SpotMix, path: &Path) -> Result<PendingFile> {
         ensure!(take.spots.iter().any(Option::is_some), NO_SPOT_BELONGS);
-        render(self.job.open()?, &self.job.spots, take, (&self.settings, mix), path)
+        render(self.job.open()?, &self.job.spots, (take, self.start_s), (&self.settings, mix), path)
     }
 }

@@ -1,16 +1,20 @@
 //! The settings, in tabs.
 
-mod pass;
+mod picture;
 mod send;
-mod spots;
+pub mod spots;
+pub mod take;
 
 use egui::{ScrollArea, Ui};
-use ormia_core::control::SLOTS;
+use ormia_core::{control::SLOTS, take::Identity};
 use serde::{Deserialize, Serialize};
 
-use self::pass::PassPanel;
+use self::{picture::PicturePanel, take::TakePanel};
 use super::{Model, View, controls::Form, turning::follow_orientation};
-use crate::params::{FollowChoice, FormatChoice, ModelChoice, OrmiaParams};
+use crate::{
+    params::{FollowChoice, FormatChoice, ModelChoice},
+    shared::Shared,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
 pub enum Tab {
@@ -18,19 +22,23 @@ pub enum Tab {
     Input,
     Slots,
     Send,
-    Record,
+    #[serde(rename = "Record")]
+    Take,
     Spots,
+    Picture,
 }
 
 #[derive(Default)]
 pub struct Panels {
-    pass: PassPanel,
+    take: TakePanel,
+    picture: PicturePanel,
 }
 
 impl Panels {
     pub fn show(&mut self, ui: &mut Ui, model: Model, view: &mut View) {
         ui.horizontal(|ui| {
-            for tab in [Tab::Input, Tab::Slots, Tab::Send, Tab::Record, Tab::Spots] {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            for tab in [Tab::Input, Tab::Slots, Tab::Send, Tab::Take, Tab::Spots, Tab::Picture] {
                 ui.selectable_value(&mut view.tab, tab, format!("{tab:?}"));
             }
         });
@@ -38,18 +46,19 @@ impl Panels {
         ScrollArea::vertical().id_salt(view.tab as u8).auto_shrink(false).show(ui, |ui| {
             let form = &mut Form { ui, setter: model.setter, edits: 0 };
             match view.tab {
-                Tab::Input => input(form, &model.shared.params, &mut view.region),
+                Tab::Input => input(form, model.shared, &mut view.region),
                 Tab::Slots => slots(form, model, &mut view.slot),
                 Tab::Send => send::show(form, model),
-                Tab::Record => self.pass.show(form, model),
+                Tab::Take => self.take.show(form, model),
                 Tab::Spots => spots::show(form, model, &mut view.spot),
+                Tab::Picture => self.picture.show(form, model, view),
             }
         });
     }
 }
 
-fn input(form: &mut Form, params: &OrmiaParams, chosen: &mut usize) {
-    let microphone = &params.microphone;
+fn input(form: &mut Form, shared: &Shared, chosen: &mut usize) {
+    let (params, microphone) = (&shared.params, &shared.params.microphone);
     form.heading("Microphone");
     form.menu(
         "Format",
@@ -74,7 +83,7 @@ fn input(form: &mut Form, params: &OrmiaParams, chosen: &mut usize) {
     form.slider("Pitch", &microphone.pitch_deg, "How far its front was tilted up");
     form.slider("Roll", &microphone.roll_deg, "How far its left side was raised");
     if form.edits != edits {
-        follow_orientation(params, form.setter, before);
+        follow_orientation(shared, form.setter, before);
     }
     form.heading("Analysis");
     form.menu("Model", &params.model, "Full tracks several sources. Phase is the published reference method.");
@@ -104,13 +113,16 @@ fn input(form: &mut Form, params: &OrmiaParams, chosen: &mut usize) {
     form.switch("Bypass", &params.bypass, "Pass the audio untouched, and send nothing");
 }
 
-fn slots(form: &mut Form, Model { shared, history, .. }: Model, chosen: &mut usize) {
+fn slots(form: &mut Form, Model { shared, history, take, .. }: Model, chosen: &mut usize) {
     form.heading("What each slot follows");
     form.picker("Slot", SLOTS, chosen);
     let (slot, mapping) = (&shared.params.slots[*chosen], &shared.params.mapping);
     if history.latest.estimate.owner_of(*chosen).is_some() {
         form.note(format!("Spot {} owns this slot.", *chosen + 1));
     } else {
+        if let Some((given, take)) = take.playback.as_ref().and_then(|take| Some((take.slots[*chosen]?, take))) {
+            form.note(format!("In the take it follows {}.", take.name(Identity::Source(given))));
+        }
         form.menu("Follows", &slot.follow, "Dominant: the source that stands out. Next free: one of those that matter most, for good. Region: whatever sounds there.");
         if slot.follow.value() == FollowChoice::Region {
             form.slider("Azimuth", &slot.region_azimuth_deg, "The middle of the region");
@@ -125,7 +137,7 @@ fn slots(form: &mut Form, Model { shared, history, .. }: Model, chosen: &mut usi
         &shared.params.slot_ports[*chosen].port,
         "A port for this slot alone. With 0 it shares the one under Send.",
     );
-    form.note(history.latest.controls[*chosen].map_or("It has no direction to send yet.".into(), |control| {
+    form.note(take.controls[*chosen].map_or("It has no direction to send yet.".into(), |control| {
         let (azimuth, elevation) = (control.direction.azimuth_deg(), control.direction.elevation_deg());
         format!(
             "{} azimuth {azimuth:.1}°, elevation {elevation:.1}°.",

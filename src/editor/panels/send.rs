@@ -106,6 +106,19 @@ pub fn show(form: &mut Form, Model { shared, history, .. }: Model) {
     if layout.has_clash() {
         form.warning("Two values share a controller, and would overwrite each other.");
     }
+
+    form.heading("Host automation");
+    form.switch(
+        "Write",
+        &shared.params.write_automation,
+        "Moves each slot's Azimuth and Elevation parameters, for the host to record or link",
+    );
+    form.note(match &shared.relay {
+        None => "The host is sent every move with its gesture, also with this window closed and in renders.",
+        Some(relay) if relay.works_while_closed() => "The host can record in playback, also with this window closed. Renders are not recorded.",
+        Some(_) => "Keep this window open to record: with it closed, this host only displays the values. Renders are not recorded.",
+    });
+    form.note("Ormia stops writing a slot while the host plays its automation back.");
 }
 
 /// Gives the next ports to those slots after the first that have none of their own.

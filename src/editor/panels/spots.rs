@@ -1,4 +1,4 @@
-use ormia_core::SPOTS;
+use ormia_core::{Placement, SPOTS, take::Identity};
 
 use crate::{
     editor::{
@@ -8,7 +8,24 @@ use crate::{
     params::{OutputChoice, SpotModeChoice},
 };
 
-pub fn show(form: &mut Form, Model { shared, history, setter }: Model, chosen: &mut usize) {
+/// From the take where that is shown and followed, and otherwise from the live analysis.
+pub fn placement_of(Model { shared, history, take: view, .. }: Model, spot: usize) -> Option<Placement> {
+    let is_followed = shared.params.spots[spot].mode.value() == SpotModeChoice::Follow;
+    let source = view.shown().filter(|_| is_followed).and_then(|take| take.get(Identity::Spot(spot)));
+    let found = source
+        .map(|source| Placement { direction: view.direction(source, view.step()), ..source.path.at(view.step()) });
+    shared.params.spots[spot].manual().or(found).or(history.latest.estimate.spots[spot].placement)
+}
+
+pub fn set_manual(Model { shared, setter, .. }: Model, spot: usize, placement: Placement) {
+    let spot = &shared.params.spots[spot];
+    set(setter, &spot.azimuth_deg, placement.direction.azimuth_deg());
+    set(setter, &spot.elevation_deg, placement.direction.elevation_deg());
+    set(setter, &spot.delay_ms, placement.delay_ms);
+    set(setter, &spot.invert, placement.inverted);
+}
+
+pub fn show(form: &mut Form, model @ Model { shared, history, .. }: Model, chosen: &mut usize) {
     let params = &shared.params;
     form.heading("Panner");
     form.menu(
@@ -19,7 +36,7 @@ pub fn show(form: &mut Form, Model { shared, history, setter }: Model, chosen: &
     form.heading("Spot microphones");
     form.picker("Spot", SPOTS, chosen);
     let (spot, heard) = (&params.spots[*chosen], history.latest.estimate.spots[*chosen]);
-    let placement = heard.placement;
+    let placement = placement_of(model, *chosen);
     let was_manual = spot.mode.value() == SpotModeChoice::Manual;
     let mode = form.menu(
         "Mode",
@@ -28,10 +45,7 @@ pub fn show(form: &mut Form, Model { shared, history, setter }: Model, chosen: &
     );
     // Manual starts from where the spot is, so that the switch is not heard.
     if let Some(placement) = placement.filter(|_| mode == Some(SpotModeChoice::Manual) && !was_manual) {
-        set(setter, &spot.azimuth_deg, placement.direction.azimuth_deg());
-        set(setter, &spot.elevation_deg, placement.direction.elevation_deg());
-        set(setter, &spot.delay_ms, placement.delay_ms);
-        set(setter, &spot.invert, placement.inverted);
+        set_manual(model, *chosen, placement);
     }
     form.slider("Gain", &spot.gain_db, "The spot's level in Mix and Spots Only");
     form.switch("Align", &spot.align, "Gives the spot the delay and polarity that its source has in the main audio");

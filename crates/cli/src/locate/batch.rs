@@ -31,7 +31,9 @@ pub fn save_table(jobs: &[Job], style: RowStyle, path: &Path) -> Result<usize> {
 
 /// When the reader has gone, as `head` does, the work goes on only if there are files to write.
 pub fn print_table(jobs: &[Job], style: RowStyle) -> Result<usize> {
-    let has_files = jobs.iter().any(|job| job.plot.is_some() || job.command.spots.render.is_some());
+    let has_files = jobs
+        .iter()
+        .any(|job| job.plot.is_some() || job.command.overlay.is_some() || job.command.spots.render.is_some());
     match has_files {
         true => write_table(jobs, UntilClosed(io::stdout().lock()), style),
         false => write_table(jobs, io::stdout().lock(), style)

@@ -40,14 +40,16 @@ impl Destination {
                 bail!("this kind of automation is several files, so it cannot go to a pipe or a device")
             }
             (None, FileKind::Rows(style)) if out.is_none() => Self::Table(style, None),
-            (None, _) => Self::Files(kind, vec![out.context("automation needs a file: give --out")?.to_owned()]),
+            (None, _) => {
+                Self::Files(kind, vec![out.context("this kind of result needs a file: give --out")?.to_owned()])
+            }
         })
     }
 
     pub fn outputs(&self) -> Vec<PathBuf> {
         match self {
             Self::Table(_, path) => path.iter().cloned().collect(),
-            Self::Files(FileKind::Rows(_), paths) => paths.clone(),
+            Self::Files(FileKind::Rows(_) | FileKind::Take, paths) => paths.clone(),
             Self::Files(FileKind::Automation(kind), paths) => {
                 paths.iter().flat_map(|path| kind.files(path, 0..SLOTS)).map(|(file, _)| file).collect()
             }

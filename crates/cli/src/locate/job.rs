@@ -2,15 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
-use ormia_core::{Estimate, take::SpotPlace};
-use ormia_io::{Automation, DEFAULT_ROW_INTERVAL_S, FileKind, FileSet, PendingFile, Row, RowStyle, Rows, audio::Input};
-use ormia_offline::{Locator, Options, Report, SpotMix, WholeTake};
+use ormia_core::{
+    Estimate,
+    take::{EditedTake, Playback, SpotPlace},
+};
+use ormia_io::{
+    Automation, DEFAULT_ROW_INTERVAL_S, FileKind, FileSet, PendingFile, Row, RowStyle, Rows,
+    audio::Input,
+    export,
+    take_file::{self, is_take},
+    video::Video,
+};
+use ormia_offline::{Locator, Options, Report, SpotMix, Start, WholeTake};
 use ormia_options::say;
 
 use super::{Locate, Lookahead, messages};
-use crate::plot::Plot;
+use crate::{overlay, plot::Plot};
 
 /// What each input adds to the progress bar.
 pub const PROGRESS_UNITS: u64 = 1000;
@@ -20,6 +29,12 @@ pub struct Job<'a> {
     pub input: &'a Input,
     pub plot: Option<&'a Path>,
     pub progress: &'a ProgressBar,
+}
+
+struct Whole {
+    take: Playback,
+    stored: EditedTake,
+    end_s: f64,
 }
 
 impl Job<'_> {
@@ -34,6 +49,11 @@ impl Job<'_> {
                 Vec::new()
             }
             FileKind::Automation(kind) => self.write_automation(output, kind, &mut set)?,
+            FileKind::Take => {
+                let file = take_file::write(&self.whole(&mut set, true)?.stored, output)?;
+                set.files.push(file);
+                Vec::new()
+            }
         };
         set.commit()?;
         for path in names.iter().filter(|path| *path != output) {
@@ -49,11 +69,17 @@ impl Job<'_> {
         // These have no column for a confidence.
         let is_export = matches!(style, RowStyle::Markers | RowStyle::Labels);
         if command.summary {
-            self.whole(set, is_export)?.summary().into_iter().try_for_each(on_row)
+            let Whole { take, end_s, .. } = self.whole(set, is_export)?;
+            export::summary(&take, end_s).into_iter().try_for_each(on_row)
         } else if style.lists_events() {
-            self.whole(set, is_export)?.events().into_iter().try_for_each(on_row)
-        } else if command.lookahead == Some(Lookahead::All) || has_fixed_spot {
-            self.whole(set, is_export)?.rows(interval_s).try_for_each(on_row)
+            export::events(&self.whole(set, is_export)?.take).into_iter().try_for_each(on_row)
+        } else if command.lookahead == Some(Lookahead::All)
+            || has_fixed_spot
+            || command.overlay.is_some()
+            || command.take.is_some()
+            || is_take(self.input.path())
+        {
+            export::rows(&self.whole(set, is_export)?.take, interval_s).try_for_each(on_row)
         } else {
             self.live(set, is_export, |locator| Ok(((), locator.stream_rows(interval_s, on_row)?)))
         }
@@ -61,10 +87,9 @@ impl Job<'_> {
 
     fn write_automation(&self, output: &Path, kind: Automation, set: &mut FileSet) -> Result<Vec<PathBuf>> {
         let log = match self.command.lookahead_ms() {
-            Some(_) => self.live(set, true, |locator| locator.controls(false))?,
-            None => self.whole(set, true)?.controls(&self.command.automation.mapping()?),
+            Some(_) => self.live(set, true, |locator| locator.controls())?,
+            None => export::controls(&self.whole(set, true)?.take, &self.command.automation.mapping()?),
         };
-        ensure!(log.slots().next().is_some(), "no source was found, so there is no automation to write");
         let (FileSet { files, stale }, names) = kind.write(&log, output, &self.command.automation.save_options()?)?;
         set.files.extend(files);
         set.stale.extend(stale);
@@ -80,24 +105,49 @@ impl Job<'_> {
     ) -> Result<T> {
         let mut plot = self.plot.map(Plot::create).transpose()?;
         let (locator, mix) =
-            self.open(|estimate| plot.iter_mut().for_each(|plot| plot.push(estimate.step, estimate.reported())))?;
+            self.open(None, |estimate| plot.iter_mut().for_each(|plot| plot.push(estimate.step, estimate.reported())))?;
         let (result, report) = work(locator)?;
         set.files.extend(self.finish(&report, is_export, plot, |path| report.render(mix, path))?);
         Ok(result)
     }
 
-    fn whole(&self, set: &mut FileSet, is_export: bool) -> Result<WholeTake> {
-        let mut plot = self.plot.map(Plot::create).transpose()?;
-        let (locator, mix) = self.open(|_| {})?;
-        let whole = locator.take()?;
-        if let Some(plot) = &mut plot {
-            whole.take.estimates().for_each(|estimate| plot.push(estimate.step, estimate.reported()));
+    fn whole(&self, set: &mut FileSet, is_export: bool) -> Result<Whole> {
+        let plot = |take: &Playback| {
+            let Some(mut plot) = self.plot.map(Plot::create).transpose()? else { return Ok(None) };
+            take.estimates().for_each(|estimate| plot.push(estimate.step, estimate.reported()));
+            plot.names.extend(
+                take.reported().filter_map(|source| Some((source.number, source.corrections.name.as_deref()?.into()))),
+            );
+            plot.finish(&self.input.stem().to_string_lossy(), take.start_s).map(Some)
+        };
+        if is_take(self.input.path()) {
+            let stored = take_file::read(self.input.path())?;
+            let take = Playback::new(stored.result());
+            set.files.extend(plot(&take)?);
+            return Ok(Whole { end_s: take.time_s(take.steps), take, stored });
         }
-        set.files.extend(self.finish(&whole.report, is_export, plot, |path| whole.render(mix, path))?);
-        Ok(whole)
+        let read = |path: &PathBuf| take_file::read(path).with_context(|| path.display().to_string());
+        let given = self.command.take.as_ref().map(read).transpose()?;
+        let video = self.command.overlay.as_ref().map(|_| Video::open(self.input.path())).transpose()?;
+        let (locator, mix) = self.open(given.as_ref(), |_| {})?;
+        let whole = match given {
+            Some(stored) => locator.with_take(stored),
+            None => locator.take(),
+        }?;
+        set.files.extend(self.finish(&whole.report, is_export, None, |path| whole.render(mix, path))?);
+        let WholeTake { take, stored, report } = whole;
+        set.files.extend(plot(&take)?);
+        if let Some((video, path)) = video.zip(self.command.overlay.as_ref()) {
+            set.files.push(overlay::write(&video, &take, report.start_s, path)?);
+        }
+        Ok(Whole { take, stored, end_s: report.start_s + report.duration_s })
     }
 
-    fn open<'b>(&'b self, mut observe: impl FnMut(&Estimate) + 'b) -> Result<(Locator<'b>, SpotMix)> {
+    fn open<'b>(
+        &'b self,
+        take: Option<&EditedTake>,
+        mut observe: impl FnMut(&Estimate) + 'b,
+    ) -> Result<(Locator<'b>, SpotMix)> {
         let Self { command, input, progress, .. } = *self;
         let options = Options {
             format: command.analysis.format,
@@ -105,7 +155,7 @@ impl Job<'_> {
             keeps_mounting: command.analysis.mounting.is_some(),
             lookahead_ms: command.lookahead_ms().unwrap_or(0),
             mapping: command.automation.mapping()?,
-            start: command.start.unwrap_or_default(),
+            start: command.start.or(take.map(|take| Start::Seconds(take.analysis.start_s))).unwrap_or_default(),
             spot_files: command.spots.spots.clone(),
             spot_places: command.spots.spot_place.clone(),
         };

@@ -1,6 +1,6 @@
 //! What the user is told about a recording.
 
-use ormia_core::{ESTIMATES_PER_SECOND, Format, Mounting};
+use ormia_core::{ESTIMATES_PER_SECOND, Format, Mounting, take::Identity};
 use ormia_offline::{Report, SpotReport, SpotTiming};
 
 /// Each message after its kind: a warning or a note.
@@ -66,7 +66,7 @@ fn about_position(Report { position, settings, .. }: &Report) -> Option<(&'stati
 }
 
 fn about_spot((number, SpotReport { file, timing }): (usize, SpotReport)) -> (&'static str, String) {
-    let name = format!("spot {number} ({})", file.display());
+    let name = format!("{} ({})", Identity::Spot(number).name(), file.display());
     let Some(SpotTiming { moved_s, delay_ms, inverted }) = timing else {
         let advice = "it has no direction unless --spot-place gives it one";
         return (

@@ -17,8 +17,8 @@ use std::{
 use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use ormia_core::{MAX_LOOKAHEAD_MS, control::Mapping, take::SpotPlace};
-use ormia_io::{FileKind, RowStyle, audio::Input};
+use ormia_core::{MAX_LOOKAHEAD_MS, Settings, control::Mapping, take::SpotPlace};
+use ormia_io::{FileKind, RowStyle, audio::Input, take_file::is_take};
 use ormia_offline::{MAX_START_S, Start};
 use ormia_options::{AnalysisOptions, choice, number_in};
 
@@ -32,10 +32,10 @@ use crate::plot::Plot;
 
 #[derive(Args, Debug)]
 pub struct Locate {
-    /// Ambisonic recordings or videos, four mono files of one take, folders of those, or - for standard input
+    /// Ambisonic recordings or videos, four mono files of one take, folders of those, take files, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// A .csv, .mid, .ReaperAutoItem or .txt file, or DIR/ for a result for each input [default: standard output]
+    /// A .csv, .mid, .ReaperAutoItem, .txt or .json file, or DIR/ for a result for each input [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     out: Option<PathBuf>,
     /// The kind of result [default: by the extension of --out, or csv]
@@ -56,6 +56,12 @@ pub struct Locate {
     /// Also draw the tracks to a .png or .svg file, or to DIR/; a batch gets a plot for each input
     #[arg(long, value_name = "PATH")]
     plot: Option<PathBuf>,
+    /// Use this take file, with its corrections, in place of an analysis of the recording
+    #[arg(long, value_name = "FILE")]
+    take: Option<PathBuf>,
+    /// Also write the input's equirectangular video with its sources drawn on it, as an .mp4 file
+    #[arg(long, value_name = "FILE")]
+    overlay: Option<PathBuf>,
     #[command(flatten)]
     spots: SpotOptions,
     #[command(flatten)]
@@ -86,9 +92,9 @@ impl Locate {
         plots.iter().try_for_each(|plot| Plot::is_svg(plot).map(drop))?;
         let results = Vec::from_iter(destination.outputs().into_iter().chain(plots.iter().cloned()));
         outputs::prepare(
-            inputs.iter().flat_map(Input::paths).chain(&self.spots.spots),
+            inputs.iter().flat_map(Input::paths).chain(&self.spots.spots).chain(&self.take),
             &results,
-            self.spots.render.as_ref(),
+            [self.spots.render.as_ref(), self.overlay.as_ref()],
         )?;
 
         let prints_rows = matches!(destination, Destination::Table(_, None)) && io::stdout().is_terminal();
@@ -111,6 +117,24 @@ impl Locate {
         Ok(if failures? == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
+    fn check_takes(&self, inputs: &[Input], destination: &Destination) -> Result<()> {
+        let (has_take_input, is_paired) =
+            (inputs.iter().any(|input| is_take(input.path())), self.take.is_some() || self.overlay.is_some());
+        let is_whole = has_take_input || is_paired || matches!(destination, Destination::Files(FileKind::Take, _));
+        ensure!(inputs.len() == 1 || !is_paired, "--take and --overlay go with one recording at a time");
+        ensure!(!is_whole || self.lookahead_ms().is_none(), "a take has heard everything: leave out --lookahead");
+        ensure!(
+            !has_take_input || !(is_paired || self.start.is_some() || !self.spots.spots.is_empty()),
+            "--take, --overlay, --start and --spot go with a recording: name that, and give its take with --take"
+        );
+        let is_analysed = self.analysis.settings()? != Settings::default() || !self.spots.spot_place.is_empty();
+        ensure!(
+            !(is_analysed && (has_take_input || self.take.is_some())),
+            "a take is not analysed again: leave out the analysis options"
+        );
+        Ok(())
+    }
+
     /// Refuses options that the result would silently ignore.
     fn check_options(&self, inputs: &[Input], destination: &Destination) -> Result<()> {
         ensure!(inputs.len() == 1 || self.spots.spots.is_empty(), "--spot takes one recording at a time");
@@ -118,15 +142,28 @@ impl Locate {
             self.lookahead_ms().is_none() || !self.spots.spot_place.contains(&SpotPlace::Fixed),
             "a fixed spot needs the whole take: leave out --lookahead"
         );
-        let is_wav = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wav"));
-        ensure!(self.spots.render.as_deref().is_none_or(is_wav), "--render writes WAV, so its file must end in .wav");
-        self.analysis.settings()?;
+        let ends_in =
+            |path: &Path, wanted| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
+        ensure!(
+            self.spots.render.as_deref().is_none_or(|path| ends_in(path, "wav")),
+            "--render writes WAV, so its file must end in .wav"
+        );
+        ensure!(
+            self.overlay.as_deref().is_none_or(|path| ends_in(path, "mp4")),
+            "--overlay writes MP4, so its file must end in .mp4"
+        );
+        self.check_takes(inputs, destination)?;
         self.automation.save_options()?;
         let is_mapped = self.automation.mapping()? != Mapping::default();
+        let is_take_file = matches!(destination, Destination::Files(FileKind::Take, _));
         let (Destination::Table(style, _) | Destination::Files(FileKind::Rows(style), _)) = destination else {
             ensure!(
                 !self.summary && self.interval.is_none(),
-                "--summary and --interval apply to CSV, not to automation files"
+                "--summary and --interval apply to CSV, not to automation files or takes"
+            );
+            ensure!(
+                !(is_mapped && is_take_file),
+                "a take file holds no slots or mapping: give those when you export it"
             );
             return Ok(());
         };

@@ -10,18 +10,19 @@ use anyhow::{Context, Result, ensure};
 use ormia_io::{
     PendingFile,
     audio::{is_audio, is_own_render},
-    is_stream,
+    is_stream, take_file,
+    video::is_own_overlay,
 };
 
 /// Creates their folders.
 pub fn prepare<'a>(
     inputs: impl Iterator<Item = &'a PathBuf>,
     results: &[PathBuf],
-    render: Option<&PathBuf>,
+    [render, overlay]: [Option<&PathBuf>; 2],
 ) -> Result<()> {
     let inputs: HashSet<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
     let (mut tried_folders, mut taken) = (HashSet::new(), HashSet::new());
-    for output in results.iter().chain(render) {
+    for output in results.iter().chain(render).chain(overlay) {
         let (name, folder) = (output.display(), output.parent().unwrap_or(Path::new("")));
         // First, since a path through a folder that does not exist yet can lead back to an input.
         let is_untried = tried_folders.insert(folder);
@@ -33,8 +34,14 @@ pub fn prepare<'a>(
             !existing.as_ref().is_some_and(|path| inputs.contains(path)),
             "{name} is an input, and will not be overwritten"
         );
-        let is_kept = is_audio(output) && !(Some(output) == render && is_own_render(output));
+        let is_own =
+            || (Some(output) == render && is_own_render(output)) || (Some(output) == overlay && is_own_overlay(output));
+        let is_kept = is_audio(output) && !is_own();
         ensure!(!is_kept, "{name} is a recording, and will not be overwritten");
+        let is_corrected = take_file::is_take(output)
+            && output.is_file()
+            && take_file::read(output).is_ok_and(|take| !take.edits.is_empty());
+        ensure!(!is_corrected, "{name} is a take with corrections, and will not be overwritten");
         if is_untried || existing.is_some() {
             PendingFile::create(output)?;
         }

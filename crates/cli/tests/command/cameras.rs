@@ -6,7 +6,7 @@ use super::{wav::Wav, *};
 
 const PICTURE: &str = "-f lavfi -i color=size=64x32:rate=25:duration=2";
 
-fn ffmpeg(desk: &Desk, args: &str) {
+pub fn ffmpeg(desk: &Desk, args: &str) {
     let done = Command::new("ffmpeg").args(["-v", "error", "-y"]).args(args.split(' ')).current_dir(&desk.0).output();
     let done = done.expect("ffmpeg is installed");
     assert!(done.status.success(), "{args}: {}", String::from_utf8_lossy(&done.stderr));

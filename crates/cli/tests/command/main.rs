@@ -11,6 +11,7 @@ mod outputs;
 mod rows;
 mod sources;
 mod spots;
+mod take_files;
 mod takes;
 mod wav;
 

@@ -46,7 +46,7 @@ fn options_that_would_be_ignored_are_refused() {
     for (args, cause) in [
         ("--mirror", "apply to automation files"),
         ("--out a.mid --summary", "apply to CSV"),
-        ("--out a.json", "must end in"),
+        ("--out a.xml", "must end in"),
         ("--plot a.jpg", "must end in .png or .svg"),
         ("--low 500 --high 400", "above --high"),
         ("--start bwf", "no Broadcast WAV time"),

@@ -29,7 +29,7 @@ fn spots_are_tracks_in_the_order_given_and_a_stranger_gets_no_direction() {
     let outcome = desk.locate("a.wav --spot 1.wav --spot both.wav");
     assert!(last_direction(&outcome, 0).unwrap().angle_deg(Direction::LEFT) < 4.0);
     assert!(last_direction(&outcome, 2).unwrap().angle_deg(place()) < 4.0 && last_direction(&outcome, 1).is_none());
-    outcome.assert_says("spot 1 (both.wav) was not found");
+    outcome.assert_says("Spot 2 (both.wav) was not found");
 
     let stranger = desk.locate("a.wav --spot 9.wav --render r.wav");
     stranger.assert_says("no spot belongs");

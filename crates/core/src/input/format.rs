@@ -1,6 +1,7 @@
 use std::f32::consts::SQRT_2;
 
 use glam::{Mat4, Vec4};
+use serde::{Deserialize, Serialize};
 
 /// One sample of each of four channels.
 pub type Frame = [f32; 4];
@@ -12,7 +13,8 @@ const SOUND_MM_S: f32 = 343_000.0;
 const USABLE_MAGNITUDE: (f32, f32) = (1e-9, 1e6);
 
 /// The channel order and scaling of the input.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Format {
     /// W Y Z X, SN3D.
     #[default]

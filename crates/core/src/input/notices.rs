@@ -123,10 +123,10 @@ impl NoticeLog {
         &self.dropouts
     }
 
-    /// Whether directions cannot be trusted at `step`.
-    pub fn is_doubtful(&self, step: u64) -> bool {
-        let next = self.dropouts.partition_point(|(_, steps)| steps.end + RECOVERY_STEPS <= step);
-        self.whole.is_doubtful || self.dropouts.get(next).is_some_and(|(_, steps)| steps.start <= step)
+    /// Those in which directions cannot be trusted.
+    pub(crate) fn doubtful_steps(&self) -> impl Iterator<Item = Range<u64>> {
+        let dropouts = self.dropouts.iter().map(|(_, steps)| steps.start..steps.end + RECOVERY_STEPS);
+        dropouts.chain(self.whole.is_doubtful.then_some(0..self.step + 1))
     }
 
     /// Whether they cannot be at any time.

@@ -1,10 +1,12 @@
 use std::f32::consts::{FRAC_PI_2, PI};
 
 use glam::Quat;
+use serde::{Deserialize, Serialize};
 
 use crate::Direction;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Mounting {
     #[default]
     Upright,
@@ -15,7 +17,7 @@ pub enum Mounting {
 }
 
 /// How the microphone stood. The angles turn it from its mounting: first roll, then pitch, then yaw.
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
 pub struct Orientation {
     pub mounting: Mounting,
     /// Positive if it was turned to the left.

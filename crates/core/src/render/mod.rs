@@ -4,5 +4,7 @@ mod main_field;
 mod panner;
 mod ramp;
 mod spot_encoder;
+mod track_panner;
 
 pub use panner::{Output, Panner, PannerSettings};
+pub use track_panner::{Aim, TrackPanner};

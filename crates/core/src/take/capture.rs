@@ -5,11 +5,10 @@ use std::sync::Arc;
 use glam::{Quat, Vec3};
 
 use super::{
-    Path, SpotPlace, Take,
-    evidence::{Cluster, Detection, Evidence, Moment, Packed, step_of},
-    scene,
+    Part, Spans, SpotPlace, Take,
+    evidence::{Cluster, Detection, Evidence, Moment, Packed},
+    fingerprint::{Printer, Trace},
     speaker::VoiceFrame,
-    spots::{Context, SpotEvidence},
     voice::{FEATURES, VoiceFeatures},
 };
 use crate::{
@@ -19,7 +18,6 @@ use crate::{
         simd::{Lanes, Vectors, vectorized},
         stft::{HOPS_PER_STRIDE, LongStft, STEPS_PER_STRIDE},
     },
-    estimate::DOUBTFUL_CONFIDENCE,
 };
 
 const HOPS: usize = HOPS_PER_STRIDE as usize;
@@ -37,9 +35,9 @@ pub struct Capture {
     votes: Box<[(Vectors<BANDS>, Bands); HOPS]>,
     stft: LongStft<4>,
     voices: VoiceFeatures,
-    evidence: Evidence,
-    spots: Vec<SpotEvidence>,
-    steps: u64,
+    sample_rate_hz: u32,
+    printer: Printer,
+    part: Part,
     notices: NoticeLog,
 }
 
@@ -50,16 +48,16 @@ impl Capture {
 
     pub fn with_models(sample_rate_hz: u32, settings: Settings, models: Arc<Models>) -> Result<Self, Error> {
         let analyzer = Analyzer::with_models(sample_rate_hz, settings, models.clone())?;
-        let (votes, voices, evidence, spots, steps, notices) = Default::default();
+        let (votes, voices, part, notices) = Default::default();
         Ok(Self {
             analyzer,
             models,
             votes,
             stft: LongStft::long(sample_rate_hz),
             voices,
-            evidence,
-            spots,
-            steps,
+            sample_rate_hz,
+            printer: Printer::new(sample_rate_hz, 0),
+            part,
             notices,
         })
     }
@@ -68,8 +66,15 @@ impl Capture {
         &self.analyzer
     }
 
+    /// Applies from the next sample on.
+    pub fn set_settings(&mut self, settings: Settings) {
+        self.analyzer.set_settings(settings);
+    }
+
     /// As [`Analyzer::push_with_spots`]. The estimates are the live ones.
     pub fn push(&mut self, mut audio: &[Frame], mut spots: &[SpotFrame], mut on_estimate: impl FnMut(&Estimate)) {
+        let prints = &mut self.part.fingerprint;
+        self.printer.push(audio.iter().copied(), |_, trace| prints.push(trace.map(Trace::packed).unwrap_or_default()));
         while !audio.is_empty() {
             let (piece, rest) = audio.split_at(audio.len().min(self.analyzer.samples_to_next_hop()));
             let (spot_piece, later_spots) = spots.split_at(spots.len().min(piece.len()));
@@ -82,7 +87,7 @@ impl Capture {
                     internals.votes.map_or_else(Default::default, |votes| (votes.direction, votes.weight));
             }
             if let Some(estimate) = &latest {
-                self.steps = estimate.step;
+                self.part.steps = estimate.step;
                 self.notices.push(estimate.step, self.analyzer.verdict());
                 if estimate.step.is_multiple_of(STEPS_PER_STRIDE) {
                     self.end_stride(estimate);
@@ -94,7 +99,7 @@ impl Capture {
 
     fn end_stride(&mut self, estimate: &Estimate) {
         let (settings, internals) = (self.analyzer.settings(), self.analyzer.internals(0));
-        let (stride, to_scene) = (self.evidence.strides(), internals.to_scene);
+        let (stride, to_scene) = (self.part.evidence.strides(), internals.to_scene);
         let detection = |direction: Vec3, source: &Source| Detection {
             direction: Packed::new(direction),
             moment: Moment::new(source.confidence, source.level_db),
@@ -102,7 +107,7 @@ impl Capture {
             steadiness: (255.0 * source.steadiness) as u8,
         };
         let mut directions = [Vec3::ZERO; MAX_SOURCES];
-        let Evidence { clusters, detections, voices } = &mut self.evidence;
+        let Evidence { clusters, detections, voices } = &mut self.part.evidence;
         if settings.model == Model::Phase {
             // The votes are the other model's.
             let sources = estimate.sources().iter();
@@ -147,59 +152,40 @@ impl Capture {
             );
         }
         for (index, spot) in estimate.spots.iter().enumerate().filter(|(_, spot)| spot.connected) {
-            self.spots.resize_with(self.spots.len().max(index + 1), Default::default);
+            let spots = &mut self.part.spots;
+            spots.resize_with(spots.len().max(index + 1), Default::default);
             if !internals.spots.is_followed(index) {
-                self.spots[index].forget_bearings();
+                spots[index].forget_bearings();
             }
-            self.spots[index].push(stride, spot, internals.spots.bearing(index), to_scene);
+            spots[index].push(stride, spot, internals.spots.bearing(index), to_scene);
         }
     }
 
-    /// The take of all that has been pushed, with a spot for each of `spots`.
+    /// About all that has been pushed since the last cut.
+    pub fn notices(&self) -> &NoticeLog {
+        &self.notices
+    }
+
+    /// The take of the same, with a spot for each of `spots`.
     pub fn take(&mut self, spots: &[SpotPlace]) -> Take {
-        let (settings, nothing) = (self.analyzer.settings(), SpotEvidence::default());
-        let sources = scene::sources(&self.evidence, &settings);
-        let evidence = |index: usize| self.spots.get(index).unwrap_or(&nothing);
-        let fit = |index: usize, others: &[&Path]| {
-            evidence(index).source(
-                index as u32,
-                spots[index],
-                Context { scene: &self.evidence, settings: &settings, others },
-            )
-        };
-        let mut found = Vec::from_iter((0..spots.len()).map(|index| fit(index, &[])));
-        for index in (0..spots.len()).filter(|&index| evidence(index).is_sparse()) {
-            let others = found.iter().flatten().filter(|other| other.number as usize != index);
-            found[index] = fit(index, &Vec::from_iter(others.map(|other| &other.path)));
-        }
-        let mut take = Take {
-            steps: self.steps,
-            sources,
-            spots: found,
-            max_sources: settings.sources,
-            whole_input: self.analyzer.whole_input_direction(),
-            notices: self.notices.clone(),
-            trusts_input: settings.trusts_input,
-        };
-        let followed =
-            take.spots.iter_mut().zip(spots).filter(|(_, place)| matches!(place, SpotPlace::Follow | SpotPlace::Fixed));
-        for sound in
-            take.sources.iter_mut().chain(followed.flat_map(|(spot, _)| spot)).flat_map(|source| &mut source.sounds)
-        {
-            let doubtful = (sound.first_stride..)
-                .zip(&mut sound.moments)
-                .filter(|(stride, _)| !settings.trusts_input && self.notices.is_doubtful(step_of(*stride)));
-            doubtful.for_each(|(_, moment)| {
-                *moment = Moment::new(DOUBTFUL_CONFIDENCE * moment.confidence(), moment.level_db())
-            });
-        }
-        // The last steps may not fill a stride.
-        let sounds =
-            take.sources.iter_mut().chain(take.spots.iter_mut().flatten()).flat_map(|source| source.sounds.last_mut());
-        for sound in sounds.filter(|sound| sound.first_stride + sound.moments.len() == self.evidence.strides()) {
-            sound.moments.extend(sound.moments.last().copied());
-        }
-        take
+        self.close_part();
+        let take = self.part.take(&self.analyzer.settings(), spots);
+        Take { whole_input: self.analyzer.whole_input_direction(), ..take }
+    }
+
+    /// Gives all that has been pushed since the last cut. The next audio may be from any other time of the scene.
+    pub fn cut(&mut self) -> Part {
+        self.close_part();
+        self.analyzer.seek();
+        self.stft.reset();
+        (self.printer, self.notices) = (Printer::new(self.sample_rate_hz, 0), NoticeLog::default());
+        std::mem::take(&mut self.part)
+    }
+
+    fn close_part(&mut self) {
+        let is_heeded = !self.analyzer.settings().trusts_input;
+        self.part.covered = Spans::of(0..self.part.steps);
+        self.part.doubtful = self.notices.doubtful_steps().filter(|_| is_heeded).collect();
     }
 }
 

@@ -46,6 +46,15 @@ impl Moment {
     pub fn level_db(self) -> f32 {
         f32::from(self.level) / 2.0 - 115.0
     }
+
+    /// For each [`Self::level_index`].
+    pub fn amplitudes() -> [f32; 256] {
+        std::array::from_fn(|level| 10f32.powf(Self { confidence: 0, level: level as u8 }.level_db() / 20.0))
+    }
+
+    pub fn level_index(self) -> usize {
+        self.level.into()
+    }
 }
 
 /// Votes that lie close together.
@@ -128,5 +137,12 @@ pub struct Evidence {
 impl Evidence {
     pub fn strides(&self) -> usize {
         self.clusters.strides()
+    }
+
+    /// Adds a stride of another's, or an empty one.
+    pub fn push_from(&mut self, source: Option<(&Self, usize)>) {
+        self.clusters.push(source.iter().flat_map(|(other, stride)| other.clusters.at(*stride)).copied());
+        self.detections.push(source.iter().flat_map(|(other, stride)| other.detections.at(*stride)).copied());
+        self.voices.push(source.iter().flat_map(|(other, stride)| other.voices.at(*stride)).copied());
     }
 }

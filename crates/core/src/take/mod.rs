@@ -22,53 +22,103 @@
 //! 4. `smoothing` and `seating`: each source's path, flat where it stays. `activity`: when it sounds.
 //! 5. `scene` and `spots` put those together, and `importance` ranks the sources.
 //! 6. `playback`: the take as estimates and control data again.
+//!
+//! A recording may be heard in `part`s, and `splice` puts a new take into an older one. `edit` holds the user's
+//! corrections, and `fingerprint` tells whether the audio is still the take's own.
 
 mod activity;
 mod capture;
+mod edit;
 mod evidence;
+mod fingerprint;
 mod importance;
 mod linking;
 mod motion;
+mod part;
 mod path;
 mod playback;
+mod player;
 mod scene;
 mod seating;
 mod smoothing;
+mod sound;
+mod spans;
 mod speaker;
+mod splice;
 mod spots;
 mod tracklets;
 #[doc(hidden)]
 pub mod voice;
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 pub use capture::Capture;
-use glam::Vec3;
+pub use edit::{Edit, EditedTake, MAX_NAME_CHARS};
+pub use fingerprint::{BLOCK_S, Print, Verifier};
+use glam::{Quat, Vec3};
+pub use part::Part;
 pub use path::{Key, Path};
+pub use playback::Playback;
+pub use player::Player;
+use serde::{Deserialize, Serialize};
+pub use sound::Sound;
+pub use spans::Spans;
 pub use spots::SpotPlace;
 
-use self::evidence::Moment;
-use crate::{Direction, NoticeLog, Source, dsp::stft::STEPS_PER_STRIDE};
+use crate::{
+    Direction, ESTIMATES_PER_SECOND, Format, Orientation, Source, control::SLOTS, dsp::stft::STEPS_PER_STRIDE,
+};
 
-/// A level that falls for good, and in this many strides by this many decibels, is no longer a sound's own decay.
-const STOPPED: (usize, f32) = (4, 5.0);
+/// Parts start and end with a block of this many steps.
+pub const BLOCK_STEPS: u64 = 3 * STEPS_PER_STRIDE;
+/// A day: the longest take that can be stored or spliced.
+pub const MAX_STEPS: u64 = 86_400 * ESTIMATES_PER_SECOND as u64;
 
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Take {
+    /// Where step 0 lies on the timeline.
+    pub start_s: f64,
     /// Its length, in steps of 10 ms.
     pub steps: u64,
-    /// In the order of their first sounds. Each one's number is its index.
+    /// The steps that were heard.
+    pub covered: Spans,
+    /// Where the input could not be trusted. Confidences are low there, and slots hold.
+    pub doubtful: Spans,
+    /// By number. A new analysis numbers them from 0, in the order of their first sounds.
     pub sources: Vec<TakeSource>,
     /// One for each spot, which is `None` if it was not found.
     pub spots: Vec<Option<TakeSource>>,
+    /// The number of the source that the user has given to each slot.
+    pub slots: [Option<u32>; SLOTS],
     /// The most sources to report at once.
     pub max_sources: usize,
     /// With the `phase` model, its direction and confidence for the whole recording.
     pub whole_input: Option<(Direction, f32)>,
-    /// Where the input is doubtful, confidences are low and slots hold.
-    pub notices: NoticeLog,
-    /// Whether the user has overruled those.
-    pub trusts_input: bool,
+    /// As the audio was read.
+    pub format: Format,
+    pub orientation: Orientation,
+    /// Whether the orientation changed as it went, so that no other can be put in its place.
+    pub is_turning: bool,
+    /// One for each block.
+    pub fingerprint: Arc<[Print]>,
+}
+
+/// A source by its number, or a spot by its index.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Identity {
+    Source(u32),
+    Spot(usize),
+}
+
+impl Identity {
+    /// What it is called until the user names it.
+    pub fn name(self) -> String {
+        match self {
+            Self::Source(number) => format!("Source {number}"),
+            Self::Spot(index) => format!("Spot {}", index + 1),
+        }
+    }
 }
 
 /// A person, an instrument or a noise.
@@ -76,42 +126,30 @@ pub struct Take {
 pub struct TakeSource {
     pub number: u32,
     pub path: Path,
-    /// In order, and at least one unless the user placed it.
+    /// In order. There may be none if the user has placed or named it.
     pub sounds: Vec<Sound>,
     pub kind: Kind,
+    pub corrections: Corrections,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The marks that edits have left on a source.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Corrections {
+    pub name: Option<Arc<str>>,
+    pub is_pinned: bool,
+    /// The steps of its key points, in order.
+    pub key_steps: Vec<u64>,
+    /// Its path before the first of those.
+    plain_path: Option<Path>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Kind {
     Speech,
     /// It goes on in the scene's quietest moments, like a fan or a bed of music.
     Steady,
     Other,
-}
-
-/// One unbroken stretch of a source's sound: a phrase, say, or a door.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Sound {
-    first_stride: usize,
-    moments: Vec<Moment>,
-}
-
-impl Sound {
-    /// A step stands for the 10 ms that end with it.
-    pub fn steps(&self) -> Range<u64> {
-        let [start, end] =
-            [0, self.moments.len()].map(|offset| (self.first_stride + offset) as u64 * STEPS_PER_STRIDE + 1);
-        start..end
-    }
-
-    /// The step at which it stopped. Its level takes a while to fall after that, and it is reported until then.
-    fn last_step(&self) -> u64 {
-        let level_db = |index: usize| self.moments[index].level_db();
-        let peak = (1..self.moments.len()).rfind(|&index| level_db(index) > level_db(index - 1)).unwrap_or(0);
-        let has_stopped = |&index: &usize| level_db(index) - level_db(index + STOPPED.0) > STOPPED.1;
-        let stop = (peak + 1..self.moments.len().saturating_sub(STOPPED.0)).find(has_stopped);
-        (self.first_stride + stop.map_or(self.moments.len(), |index| index + 2)) as u64 * STEPS_PER_STRIDE
-    }
 }
 
 /// A sound, summed up.
@@ -123,6 +161,18 @@ pub struct Event {
 }
 
 impl TakeSource {
+    /// With a confidence of 0 where it does not sound.
+    pub fn at(&self, step: u64) -> Source {
+        let sound = self.sounds_in(step..step + 1).first();
+        sound.map_or_else(|| self.silent_at(step), |sound| self.in_sound(sound, step))
+    }
+
+    /// Those that have any of `steps`.
+    pub fn sounds_in(&self, steps: Range<u64>) -> &[Sound] {
+        let later = &self.sounds[self.sounds.partition_point(|sound| sound.steps().end <= steps.start)..];
+        &later[..later.partition_point(|sound| sound.steps().start < steps.end)]
+    }
+
     /// At `step`, which lies in `sound`.
     fn in_sound(&self, sound: &Sound, step: u64) -> Source {
         let moment = sound.moments[((step - sound.steps().start) / STEPS_PER_STRIDE) as usize];
@@ -160,8 +210,59 @@ impl TakeSource {
 }
 
 impl Take {
-    pub fn is_doubtful(&self, step: u64) -> bool {
-        !self.trusts_input && self.notices.is_doubtful(step)
+    /// The step that `time_s` on the timeline lies in. It may lie outside the take.
+    pub fn step_at(&self, time_s: f64) -> i64 {
+        ((time_s - self.start_s) * f64::from(ESTIMATES_PER_SECOND) + 1e-4).floor() as i64
+    }
+
+    pub fn time_s(&self, step: u64) -> f64 {
+        self.start_s + step as f64 / f64::from(ESTIMATES_PER_SECOND)
+    }
+
+    /// Whether it speaks for `step`. That reaches a block past what was heard, since a part ends with a whole one.
+    pub fn covers(&self, step: i64) -> bool {
+        let [from, to] = [step - BLOCK_STEPS as i64, step + BLOCK_STEPS as i64].map(|step| step.max(0) as u64);
+        to > 0 && self.covered.within(from..to).next().is_some()
+    }
+
+    /// Takes its directions to the scene of a microphone that stands in `orientation`.
+    pub fn turn_to(&self, orientation: &Orientation) -> Quat {
+        match self.is_turning || *orientation == self.orientation {
+            true => Quat::IDENTITY,
+            false => orientation.rotation() * self.orientation.rotation().inverse(),
+        }
+    }
+
+    /// The spots, then the sources.
+    pub fn all(&self) -> impl Iterator<Item = (Identity, &TakeSource)> {
+        let spots = self.spots.iter().flatten().map(|spot| (Identity::Spot(spot.number as usize), spot));
+        spots.chain(self.sources.iter().map(|source| (Identity::Source(source.number), source)))
+    }
+
+    pub fn get(&self, identity: Identity) -> Option<&TakeSource> {
+        match identity {
+            Identity::Source(number) => self.index_of(number).map(|index| &self.sources[index]),
+            Identity::Spot(index) => self.spots.get(index)?.as_ref(),
+        }
+    }
+
+    fn index_of(&self, number: u32) -> Option<usize> {
+        self.sources.binary_search_by_key(&number, |source| source.number).ok()
+    }
+
+    fn all_mut(&mut self) -> impl Iterator<Item = &mut TakeSource> {
+        self.sources.iter_mut().chain(self.spots.iter_mut().flatten())
+    }
+
+    pub fn name(&self, identity: Identity) -> String {
+        self.get(identity)
+            .and_then(|source| source.corrections.name.as_deref())
+            .map_or_else(|| identity.name(), Into::into)
+    }
+
+    /// What a table's number stands for.
+    pub fn reported_identity(&self, number: u32) -> Identity {
+        if self.spots.is_empty() { Identity::Source(number) } else { Identity::Spot(number as usize) }
     }
 
     /// What tables list: the spots where there are any, and otherwise the sources.
@@ -172,7 +273,7 @@ impl Take {
     /// The mean of the source that matters most, or of each spot.
     pub fn summary(&self) -> Vec<Source> {
         let chosen = match self.spots.is_empty() {
-            true => Vec::from_iter(self.ranked(1.0).into_iter().take(1)),
+            true => Vec::from_iter(self.ranked(1.0).first().map(|rank| &self.sources[rank.index])),
             false => Vec::from_iter(self.reported()),
         };
         let whole = self.whole_input.filter(|_| self.spots.is_empty());

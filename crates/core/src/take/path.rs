@@ -1,5 +1,9 @@
 //! Where a source is at every moment, as great circles between few keys.
 
+use std::{ops::Range, sync::Arc};
+
+use glam::Quat;
+
 use crate::{Direction, Placement};
 
 /// Thinning strays no further than this, in radians (0.1°) and in milliseconds.
@@ -18,7 +22,7 @@ pub struct Key {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Path {
     /// At least one, in order.
-    keys: Vec<Key>,
+    keys: Arc<Vec<Key>>,
 }
 
 fn between(from: &Key, to: &Key, step: u64) -> Placement {
@@ -34,7 +38,73 @@ fn between(from: &Key, to: &Key, step: u64) -> Placement {
 
 impl Path {
     pub fn fixed(placement: Placement) -> Self {
-        Self { keys: vec![Key { step: 0, placement }] }
+        Self { keys: vec![Key { step: 0, placement }].into() }
+    }
+
+    /// `None` unless there are keys, and they rise in time.
+    pub fn new(keys: Vec<Key>) -> Option<Self> {
+        (!keys.is_empty() && keys.is_sorted_by(|a, b| a.step < b.step)).then(|| Self { keys: keys.into() })
+    }
+
+    /// Each path in its steps, which come in order, and great circles across the gaps. `None` if there are none.
+    pub(super) fn joined<'a>(pieces: impl Iterator<Item = (Range<u64>, &'a Self)>) -> Option<Self> {
+        let mut keys: Vec<Key> = Vec::new();
+        for (steps, path) in pieces.filter(|(steps, _)| !steps.is_empty()) {
+            let ends = [steps.start, steps.end - 1].map(|step| Key { step, placement: path.at(step) });
+            for &key in ends[..1].iter().chain(&path.keys[path.indices(steps)]).chain(&ends[1..]) {
+                match &mut keys[..] {
+                    [.., last] if last.step >= key.step => {}
+                    [.., before, last] if before.placement == key.placement && last.placement == key.placement => {
+                        *last = key
+                    }
+                    _ => keys.push(key),
+                }
+            }
+        }
+        Self::new(keys)
+    }
+
+    fn indices(&self, steps: Range<u64>) -> Range<usize> {
+        let [start, end] = [steps.start, steps.end].map(|step| self.keys.partition_point(|key| key.step < step));
+        start..end
+    }
+
+    pub(super) fn change(&mut self, change: impl FnMut(&mut Key)) {
+        Arc::make_mut(&mut self.keys).iter_mut().for_each(change);
+    }
+
+    /// Makes it pass through `direction` at the middle step. Between the other two it becomes `plain`, turned by what
+    /// leads from its own place at one step to that at the next.
+    pub(super) fn bend(&mut self, plain: &Self, [from, step, to]: [u64; 3], direction: Direction) {
+        let turn = |step: u64, direction: Direction| {
+            Quat::from_rotation_arc(plain.direction_at(step).vector(), direction.vector())
+        };
+        let ([first, last], middle) = ([from, to].map(|end| turn(end, self.direction_at(end))), turn(step, direction));
+        let mut steps =
+            Vec::from_iter(plain.keys[plain.indices(from..to)].iter().map(|key| key.step).chain([from, step, to]));
+        steps.sort_unstable();
+        steps.dedup();
+        let bent = Vec::from_iter(steps.into_iter().map(|own| {
+            let (end, reach) = if own < step { (first, step - from) } else { (last, to - step) };
+            let away = own.abs_diff(step) as f32 / reach.max(1) as f32;
+            Key {
+                step: own,
+                placement: if away < 1.0 { plain.at(own).rotated(middle.slerp(end, away)) } else { self.at(own) },
+            }
+        }));
+        let indices = self.indices(from..to + 1);
+        Arc::make_mut(&mut self.keys).splice(indices, bent);
+    }
+
+    /// Where it is, if it never moves.
+    pub fn still(&self) -> Option<Placement> {
+        let first = self.keys[0].placement;
+        self.keys.iter().all(|key| key.placement.direction == first.direction).then_some(first)
+    }
+
+    /// Whether one is a clone of the other. It takes no time.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.keys, &other.keys)
     }
 
     /// Leaves out the keys that a line passes anyway. They must rise in time. `None` if there are none.
@@ -67,7 +137,7 @@ impl Path {
         }
         kept.extend(passed.pop());
         kept.shrink_to_fit();
-        Some(Self { keys: kept })
+        Some(Self { keys: kept.into() })
     }
 
     pub fn keys(&self) -> &[Key] {

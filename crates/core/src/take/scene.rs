@@ -63,7 +63,7 @@ pub fn sources(evidence: &Evidence, settings: &Settings) -> Vec<TakeSource> {
         let moments = sounds.iter().flat_map(|sound| &sound.moments);
         let surest = moments.map(|moment| moment.confidence()).fold(0.0, f32::max);
         let is_real = surest / (1.001 - surest) > REAL_ODDS * needed / (1.0 - needed);
-        is_real.then_some(TakeSource { number: 0, path, sounds, kind })
+        is_real.then_some(TakeSource { number: 0, path, sounds, kind, corrections: Default::default() })
     };
     let mut sources = Vec::from_iter(found.into_iter().filter_map(with_sounds));
     sources.sort_by_key(|source| source.sounds[0].first_stride);

@@ -1,7 +1,9 @@
 //! Scenes shaped like jobs, heard live and as whole takes.
 
 mod backgrounds;
+mod edits;
 mod live;
+mod parts;
 mod spots;
 mod takes;
 
@@ -10,7 +12,7 @@ use std::ops::Range;
 use ormia_core::{
     Direction, Frame, Pipeline, PipelineSettings, Settings, SpotFrame, SpotInput, Step,
     control::{Follow, Mapping},
-    take::{Capture, SpotPlace, Take},
+    take::{Capture, Playback, SpotPlace},
 };
 use ormia_synth::{add, diffuse, in_room, noise, voice};
 
@@ -79,13 +81,13 @@ impl Scene {
         }
     }
 
-    fn take_with(&self, settings: Settings, place: SpotPlace) -> Take {
+    fn take_with(&self, settings: Settings, place: SpotPlace) -> Playback {
         let mut capture = Capture::new(RATE, settings).unwrap();
         capture.push(&self.audio, &self.spots, |_| {});
-        capture.take(&vec![place; self.spot_count])
+        Playback::new(capture.take(&vec![place; self.spot_count]))
     }
 
-    fn take(&self) -> Take {
+    fn take(&self) -> Playback {
         self.take_with(Settings::default(), SpotPlace::Follow)
     }
 
@@ -112,7 +114,7 @@ fn free(slots: usize) -> Mapping {
 }
 
 /// Where a slot points in each step.
-fn lane(take: &Take, mapping: &Mapping, slot: usize) -> Vec<Direction> {
+fn lane(take: &Playback, mapping: &Mapping, slot: usize) -> Vec<Direction> {
     take.controls(mapping).map(|controls| controls[slot].unwrap().direction).collect()
 }
 

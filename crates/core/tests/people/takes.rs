@@ -5,7 +5,7 @@ use super::*;
 
 /// Each of `people` has a source, whose lane is at their seat from before each of their turns to its end.
 #[track_caller]
-fn assert_lanes(take: &Take, people: usize, turns_s: &[Range<f32>], seat: impl Fn(usize, f32) -> Direction) {
+fn assert_lanes(take: &Playback, people: usize, turns_s: &[Range<f32>], seat: impl Fn(usize, f32) -> Direction) {
     assert_eq!(take.sources.len(), people, "{:?}", take.events());
     let lanes = Vec::from_iter((0..people).map(|slot| lane(take, &free(people), slot)));
     for part_s in turns_s {
@@ -116,7 +116,7 @@ fn any_scene_in_any_blocks_gives_one_orderly_take() {
             start = block.end;
             capture.push(&scene.audio[block.clone()], scene.spots.get(block).unwrap_or_default(), |_| {});
         }
-        assert!(capture.take(&vec![SpotPlace::Follow; scene.spot_count]) == take, "seed {seed}");
+        assert!(capture.take(&vec![SpotPlace::Follow; scene.spot_count]) == *take, "seed {seed}");
         assert!(take.estimates().map(|estimate| estimate.step).eq(1..=scene.audio.len() as u64 / 160));
         for source in take.sources.iter().chain(take.spots.iter().flatten()) {
             assert!(source.path.keys().is_sorted_by(|a, b| a.step < b.step), "seed {seed}");

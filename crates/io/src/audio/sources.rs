@@ -17,7 +17,8 @@ const EXTENSIONS: [&str; 25] = [
     "wv", "mp4", "m4a", "mov", "360", "mkv", "mka", "webm", "mxf", "avi",
 ];
 
-fn has_audio_name(path: &Path) -> bool {
+/// Whether its extension is one of sound or video.
+pub fn has_audio_name(path: &Path) -> bool {
     path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 

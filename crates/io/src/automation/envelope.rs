@@ -124,7 +124,7 @@ mod tests {
                 Direction::from_degrees(angles[0], angles[1])
             };
             let path: Vec<Direction> = (0..3000).map(|_| wander()).collect();
-            let log = log_of(path.iter().copied().map(Some), false);
+            let log = log_of(path.iter().copied().map(Some));
             let [azimuths, elevations] =
                 [Quantity::Azimuth, Quantity::Elevation].map(|quantity| Vec::from_iter(thin(&log, 0, quantity)));
             assert!(azimuths.len() + elevations.len() < path.len() / 8);
@@ -144,7 +144,7 @@ mod tests {
     #[test]
     fn a_reaper_item_counts_beats_and_jumps_squarely() {
         let [before, after] = [179.0, -179.0].map(|azimuth| Some(Direction::from_degrees(azimuth, 0.0)));
-        let log = log_of([vec![before; 99], vec![after; 101]].concat(), false);
+        let log = log_of([vec![before; 99], vec![after; 101]].concat());
         let mut text = Vec::new();
         write_reaper_item(thin(&log, 0, Quantity::Azimuth), log.end_s(), 90.0, &mut text).unwrap();
         let expected = "SRCLEN 3.000000\nLFO 0 0 0 0 0 0 0\nPPT 0.015000 0.997223 0\nPPT 1.498500 0.997223 1\nPPT 1.500000 0.002777 0\n";

@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn a_long_track_reads_back_whole() {
-        let log = log_of((0..20_000).map(|step| Some(Direction::from_degrees(step as f32, 0.0))), false);
+        let log = log_of((0..20_000).map(|step| Some(Direction::from_degrees(step as f32, 0.0))));
         let (options, mut file) =
             (SaveOptions { tempo_bpm: 120.0, midi: MidiLayout::default() }, io::Cursor::default());
         write(&log, &options, &mut file).unwrap();

@@ -7,7 +7,7 @@ mod midi_file;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use control_log::ControlLog;
 use ormia_core::control::{MidiLayout, Quantity, SLOTS};
 
@@ -45,6 +45,7 @@ impl Automation {
 
     /// The files for `path`, and their names. Once committed, they leave none of an earlier export's other slots.
     pub fn write(self, log: &ControlLog, path: &Path, options: &SaveOptions) -> Result<(FileSet, Vec<PathBuf>)> {
+        ensure!(log.slots().next().is_some(), "no slot has a source, so there is no automation to write");
         let files = self.files(path, log.slots());
         let write = |(path, content): &(PathBuf, Option<(usize, Quantity)>)| -> Result<PendingFile> {
             let mut file = PendingFile::create(path)?;

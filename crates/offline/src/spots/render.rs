@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use ormia_core::{
-    ESTIMATES_PER_SECOND, Format, MAX_SPOT_DELAY_MS, Output, Panner, PannerSettings, SPOTS, Settings, take::Take,
-};
+use ormia_core::{Format, MAX_SPOT_DELAY_MS, Output, Panner, PannerSettings, SPOTS, Settings, take::Take};
 use ormia_io::{
     PendingFile,
     audio::{Recording, WavOutput},
@@ -15,7 +13,7 @@ use super::Spots;
 
 const BLOCK: usize = 512;
 /// The panner glides, so it is given each place this many steps early.
-const LEAD_STEPS: u64 = 2;
+const LEAD_STEPS: i64 = 2;
 
 #[derive(Debug, Clone, Copy)]
 pub struct SpotMix {
@@ -34,11 +32,11 @@ impl SpotMix {
     }
 }
 
-/// A spot that was not found is left out.
+/// The recording lies at `start_s` on the take's timeline. A spot that was not found is left out.
 pub fn render(
     mut main: Recording,
     spots: &Spots,
-    take: &Take,
+    (take, start_s): (&Take, f64),
     (settings, mix): (&Settings, SpotMix),
     path: &Path,
 ) -> Result<PendingFile> {
@@ -60,7 +58,7 @@ pub fn render(
         let count = bus[0].len();
         split(streams.read(count)?.as_flattened(), SPOTS, &mut spot_bus);
         let placements =
-            take.placements(done as u64 * u64::from(ESTIMATES_PER_SECOND) / u64::from(rate_hz) + LEAD_STEPS);
+            take.placements((take.step_at(start_s + done as f64 / f64::from(rate_hz)) + LEAD_STEPS).max(0) as u64);
         let mut channels = Vec::from_iter(bus.iter_mut().map(Vec::as_mut_slice));
         let spots = Vec::from_iter(spot_bus.iter().map(Vec::as_slice));
         panner.process(&mut channels, &spots, 0..count, (settings, &panning), &placements);

@@ -3,6 +3,8 @@
 mod outliers;
 mod records;
 
+use std::ops::Range;
+
 use glam::{Quat, Vec3};
 
 use self::{
@@ -65,6 +67,17 @@ impl SpotEvidence {
     /// They have turned out to be another spot's bleed, or chance.
     pub fn forget_bearings(&mut self) {
         self.records.clear();
+    }
+
+    /// Adds `strides` of another's, as the strides from `first` on.
+    pub fn extend(&mut self, other: &Self, strides: Range<usize>, first: usize) {
+        self.moments.resize(first, Moment::default());
+        self.moments.extend(other.moments.iter().take(strides.end).skip(strides.start));
+        let [from, to] = [strides.start, strides.end]
+            .map(|end| other.records.partition_point(|record| (record.stride as usize) < end));
+        let moved = |record: &Record| Record { stride: record.stride - strides.start as u32 + first as u32, ..*record };
+        self.records.extend(other.records[from..to].iter().filter(|_| other.is_placed).map(moved));
+        self.is_placed |= other.is_placed;
     }
 
     /// `bearing` comes with its phrase's level.
@@ -163,7 +176,7 @@ impl SpotEvidence {
                 }
             }
         }
-        Some(TakeSource { number, path, sounds, kind: Kind::Other })
+        Some(TakeSource { number, path, sounds, kind: Kind::Other, corrections: Default::default() })
     }
 
     fn fit(&self, records: &[Record], is_fixed: bool, Context { scene, settings, others }: Context) -> Option<Path> {

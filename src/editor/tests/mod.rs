@@ -1,5 +1,10 @@
 //! The editor, driven as a user would, on a running analysis.
 
+mod frame_time;
+mod pan;
+mod picture;
+mod take;
+
 use std::{collections::HashSet, sync::Mutex};
 
 use egui::{Event, Key, Modifiers, PointerButton, Pos2, Role, Vec2, vec2};
@@ -12,30 +17,21 @@ use nice_plug::{
     prelude::*,
 };
 use ormia_core::{Direction, Format, control::Follow};
-use ormia_io::{
-    Automation, SaveOptions,
-    audio::{Input, WavOutput},
-};
-use ormia_offline::{Locator, Options};
 use ormia_synth::{diffuse, panned, voice};
 
-use super::{
-    Editor,
-    edits::Edits,
-    window::{LARGEST, SMALLEST, USUAL},
-    *,
-};
+use super::{Editor, edits::Edits, *};
 use crate::{
-    adapter::vst3::Component,
+    Ormia,
+    adapter::vst3::{AMBISONICS, Component},
     analysis::{Config, Feed, Situation},
     params::{FollowChoice, FormatChoice},
-    support::{Sent, planar, scenes::circling, vst3},
+    support::{Sent, planar, vst3},
 };
 
 const RATE: u32 = 48_000;
 /// Tall enough that no control has to be scrolled to.
 const TALL: Vec2 = vec2(1080.0, 1200.0);
-const TABS: [&str; 5] = ["Input", "Slots", "Send", "Record", "Spots"];
+const TABS: [&str; 6] = ["Input", "Slots", "Send", "Take", "Spots", "Picture"];
 
 /// Applies edits at once, and insists on whole gestures.
 #[derive(Default)]
@@ -99,7 +95,8 @@ impl Rig {
 
     /// The whole VST3 plugin, in a host that behaves as Ardour does and processes all the time.
     fn in_ardour() -> Self {
-        let (component, host) = (::vst3::ComWrapper::new(Component::new(1, None)), Arc::<Host>::default());
+        let (component, host) =
+            (::vst3::ComWrapper::new(Component::<Ormia>::new([AMBISONICS[0]; 2], None)), Arc::<Host>::default());
         let (shared, mut daw) =
             (component.shared.clone(), vst3::Host::around(vst3::Kind::Ardour, component.to_com_ptr().unwrap()));
         daw.position = None;
@@ -146,9 +143,9 @@ impl Rig {
     fn hear(&mut self, audio: &[ormia_core::Frame], spot: &[f32]) {
         let mut bus = [0, 1, 2, 3].map(|channel| Vec::from_iter(audio.iter().map(|frame| frame[channel])));
         let spot_channels = usize::from(!spot.is_empty());
-        let config = Config::read(&self.shared, Situation { is_playing: true, is_racing: true, spot_channels });
+        let config = Config::read(&self.shared, Situation { is_racing: true, spot_channels });
         self.feed().write(&bus.each_mut().map(Vec::as_mut_slice), &[spot][..spot_channels], &config, 0.0);
-        self.feed().finish();
+        self.feed().analyse();
         self.settle();
     }
 
@@ -318,7 +315,7 @@ fn it_says_why_nothing_shows() {
 
 #[test]
 fn a_source_is_listed_in_every_view_at_every_size() {
-    for size in [SMALLEST, LARGEST] {
+    for size in [SIZES.smallest, SIZES.largest] {
         let mut rig = Rig::open(size);
         for (view, tab) in ["Top", "Front", "Side", "Map", "3D"].into_iter().zip(TABS) {
             rig.hear_talker();
@@ -453,100 +450,6 @@ fn routes_show_their_state_and_a_bad_address() {
 }
 
 #[test]
-fn a_pass_is_recorded_on_the_hosts_timeline_and_saved_without_replacing_files() {
-    let (mut rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
-    ["Record", "Record a pass"].iter().for_each(|label| rig.press(label));
-    rig.type_in(Role::TextInput, "Folder", folder.path().to_str().unwrap());
-    rig.feed().restart(Some(90.0));
-    rig.hear_talker();
-    ["Stop recording", "CSV", "CSV", "MIDI", "REAPER", "Envelope"].iter().for_each(|label| rig.press(label));
-    let text = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
-    assert!(text("pass-1.csv").contains("\n90.100,0,60.00,10.00,") && text("pass-1.csv") == text("pass-2.csv"));
-    assert!(
-        text("pass-1-slot1-azimuth.txt").starts_with("90.0") && text("pass-1-slot1-azimuth.txt").contains("\t0.666")
-    );
-    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 9);
-}
-
-#[test]
-fn a_click_that_was_meant_for_stop_loses_no_pass() {
-    let mut rig = Rig::new();
-    ["Record", "Record a pass"].iter().for_each(|label| rig.press(label));
-    rig.feed().restart(Some(90.0));
-    rig.hear_talker();
-    let stop = rig.ui.get_by_label("Stop recording").rect().center();
-    for _ in 0..3 {
-        rig.feed().restart(Some(0.0));
-        rig.hear_talker();
-        rig.stroke(&[stop]);
-    }
-    assert!(rig.shows("A pass from 1:30") && rig.shows("The last pass is not saved"));
-    rig.press("Keep it");
-    assert!(rig.shows("A pass from 1:30") && !rig.shows("The last pass is not saved"));
-    ["Record a pass", "Replace it"].iter().for_each(|label| rig.press(label));
-    assert!(rig.shows("Waiting for playback"));
-}
-
-/// The allocator aborts this test if the audio thread uses it.
-#[test]
-fn a_pass_survives_a_host_that_fills_ahead_and_a_longer_lookahead() {
-    let (mut rig, folder) = (Rig::in_ardour(), tempfile::tempdir().unwrap());
-    ["Record", "Record a pass"].iter().for_each(|label| rig.press(label));
-    rig.type_in(Role::TextInput, "Folder", folder.path().to_str().unwrap());
-    rig.daw().position = Some(0);
-    for (piece, lookahead) in circling(3 * RATE as usize).chunks(RATE as usize).zip(["0", "200", "50"]) {
-        rig.daw().set("Look-ahead", lookahead);
-        rig.daw().play_ports(planar(piece), Vec::new());
-    }
-    rig.daw().deactivate();
-    rig.daw().activate();
-    rig.settle();
-    ["MIDI", "CSV"].iter().for_each(|label| rig.press(label));
-    let bytes = std::fs::read(folder.path().join("pass-1.mid")).unwrap();
-    let ticks: u32 = midly::Smf::parse(&bytes).unwrap().tracks[1].iter().map(|event| event.delta.as_int()).sum();
-    assert_eq!(ticks, 3 * 1_920);
-    let rows = std::fs::read_to_string(folder.path().join("pass-1.csv")).unwrap();
-    let times = Vec::from_iter(rows.lines().skip(1).map(|row| row.split(',').next().unwrap()));
-    assert!(times.len() > 25 && times.is_sorted_by(|a, b| a < b));
-}
-
-#[test]
-fn a_pass_is_what_its_audio_gives_as_a_file_to_the_last_step() {
-    let (folder, mut audio) = (tempfile::tempdir().unwrap(), circling(RATE as usize));
-    audio.resize(3 * RATE as usize / 2, [0.0; 4]);
-    audio.extend(panned(&voice(1, RATE, 0.5), RATE, |_| Direction::UP));
-    let input = Input::file(&folder.path().join("take.wav"));
-    WavOutput::save(input.path(), RATE, &audio).unwrap();
-    let mut files = HashSet::new();
-    for (number, (lookahead_ms, moves_early)) in (1..).zip([(0, true), (0, false), (200, true), (200, false)]) {
-        let mut rig = Rig::in_ardour();
-        rig.press("Record");
-        if !moves_early {
-            rig.press("Move early");
-        }
-        rig.press("Record a pass");
-        rig.type_in(Role::TextInput, "Folder", folder.path().to_str().unwrap());
-        rig.daw().set("Look-ahead", &lookahead_ms.to_string());
-        rig.daw().position = Some(0);
-        rig.daw().play_ports(planar(&audio), Vec::new());
-        rig.daw().position = None;
-        assert!((0..1_000).any(|_| {
-            rig.settle();
-            rig.shows("A pass from")
-        }));
-        rig.press("MIDI");
-
-        let options = Options { lookahead_ms, ..Options::default() };
-        let (log, _) = Locator::open(&input, &options).unwrap().controls(moves_early).unwrap();
-        let save = SaveOptions { tempo_bpm: 120.0, midi: Default::default() };
-        Automation::Midi.write(&log, &folder.path().join("file.mid"), &save).unwrap().0.commit().unwrap();
-        let [pass, file] =
-            [&format!("pass-{number}.mid"), "file.mid"].map(|name| std::fs::read(folder.path().join(name)).unwrap());
-        assert!(pass == file && files.insert(file), "{lookahead_ms} ms, {moves_early}");
-    }
-}
-
-#[test]
 fn a_spot_is_labelled_and_manual_starts_from_where_it_is() {
     let (mut rig, sound) = (Rig::new(), voice(0, RATE, 3.0));
     rig.hear(&[vec![[0.0; 4]; 480], panned(&sound[..sound.len() - 480], RATE, |_| Direction::LEFT)].concat(), &sound);
@@ -569,38 +472,4 @@ fn a_panic_in_the_editor_is_contained_and_the_analysis_carries_on() {
     rig.ui.state_mut().open(&context);
     rig.hear_talker();
     assert!(rig.shows("Source 0: 60°  10°"));
-}
-
-/// `cargo xtask bench` runs this, since it needs the editor's insides.
-#[test]
-#[ignore = "a benchmark"]
-fn frame_time() {
-    for size in [USUAL, LARGEST] {
-        let (mut rig, context) = (Rig::open(size), egui::Context::default());
-        let (mut editor, mut times) = (Editor::new(rig.shared.clone()), Vec::new());
-        editor.open(&context);
-        let mut audio = diffuse(0, 20 * RATE as usize, 0.1);
-        for seed in 0..4 {
-            let path = |time_s| Direction::from_degrees(90.0 * seed as f32 + 20.0 * time_s, 10.0);
-            ormia_synth::add(&mut audio, 0, &panned(&voice(seed, RATE, 20.0), RATE, path));
-        }
-        for block in audio.chunks(960) {
-            let mut bus = [0, 1, 2, 3].map(|channel| Vec::from_iter(block.iter().map(|frame| frame[channel])));
-            rig.feed().write(&bus.each_mut().map(Vec::as_mut_slice), &[], &Config::default(), 0.0);
-            rig.feed().analyse();
-            let input =
-                egui::RawInput { screen_rect: Some(egui::Rect::from_min_size(Pos2::ZERO, size)), ..Default::default() };
-            let start = std::time::Instant::now();
-            let mut output = context.run_ui(input, |ui| editor.show(ui, &ParamSetter::new(&*rig.host)));
-            output.textures_delta.clear();
-            assert!(!context.tessellate(output.shapes, 1.0).is_empty() && !editor.has_failed);
-            times.push(start.elapsed());
-        }
-        times.sort();
-        let [median, slow] = [50, 99].map(|percent| times[times.len() * percent / 100]);
-        println!(
-            "Editor frame at {} × {}, four sources: median {median:.2?}, 99th percentile {slow:.2?}",
-            size.x, size.y
-        );
-    }
 }
