@@ -29,8 +29,6 @@ pub struct Shared {
     /// The host's playhead, less the plugin's latency.
     pub playhead_s: AtomicF64,
     pub is_playing: AtomicBool,
-    /// Whether the routes play the take, and not the live analysis.
-    pub plays_take: AtomicBool,
     /// Whether the audio runs so far ahead of the wall clock that OSC would mean nothing.
     pub is_racing: AtomicBool,
     /// How many samples after its audio an estimate is applied.
@@ -67,7 +65,6 @@ impl Shared {
             tempo_bpm: AtomicF32::new(120.0),
             playhead_s: AtomicF64::new(0.0),
             is_playing: AtomicBool::new(false),
-            plays_take: AtomicBool::new(false),
             is_racing: AtomicBool::new(false),
             control_delay: AtomicUsize::new(0),
             host_driven_slots: AtomicU32::new(0),

@@ -144,7 +144,6 @@ impl AudioThread {
         let is_new = self.take.begin_block(bus, position_s, (latency, restarts), &config.pipeline);
         let (plays_take, is_captured) =
             (self.take.starts_in_use(), is_new && params.capture.value() && !params.bypass.value());
-        self.shared.plays_take.store(plays_take, Relaxed);
         self.shared.live.take_is_stale.store(self.take.is_stale(), Relaxed);
         feed.capture(bus, host.spots(), &config, position_s.filter(|_| is_captured), timing.speed == Speed::Rendering);
         feed.set_worker_free(in_real_time);

@@ -16,17 +16,21 @@ static ORMIAS: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
 static PANS: Mutex<Vec<Weak<PanShared>>> = Mutex::new(Vec::new());
 
 fn living<T>(list: &Mutex<Vec<Weak<T>>>) -> Vec<Arc<T>> {
+    lock(list).iter().filter_map(Weak::upgrade).collect()
+}
+
+fn add<T>(list: &Mutex<Vec<Weak<T>>>, new: &Arc<T>) {
     let mut list = lock(list);
     list.retain(|entry| entry.strong_count() > 0);
-    list.iter().filter_map(Weak::upgrade).collect()
+    list.push(Arc::downgrade(new));
 }
 
 pub fn add_ormia(shared: &Arc<Shared>) {
-    lock(&ORMIAS).push(Arc::downgrade(shared));
+    add(&ORMIAS, shared);
 }
 
 pub fn add_pan(shared: &Arc<PanShared>) {
-    lock(&PANS).push(Arc::downgrade(shared));
+    add(&PANS, shared);
 }
 
 pub fn ormias() -> Vec<Arc<Shared>> {

@@ -10,6 +10,7 @@ use super::{
     Model,
     controls::drafted,
     take_view::{change, edit},
+    theme::CONTROL,
 };
 
 /// The menu offers the nearest this many.
@@ -22,7 +23,7 @@ pub fn show(ui: &mut Ui, model: Model, identity: Identity, source: &TakeSource) 
     let stored = source.corrections.name.as_deref().unwrap_or_default();
     let id = ui.make_persistent_id(identity);
     let (response, name) = drafted(ui, id, stored, |field: TextEdit| {
-        field.hint_text(identity.name()).char_limit(MAX_NAME_CHARS).desired_width(104.0)
+        field.hint_text(identity.name()).char_limit(MAX_NAME_CHARS).desired_width(104.0).background_color(CONTROL)
     });
     response.widget_info(|| WidgetInfo::labeled(Role::TextInput, true, "Name"));
     response.on_hover_text("Its name, here, in Ormia Pan and in exports");

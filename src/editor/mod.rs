@@ -48,7 +48,8 @@ pub use self::{pan::PanEditor, picture::Picture, view::View, window::PluginEdito
 use crate::shared::{Shared, lock};
 
 const SIZES: Sizes = Sizes { smallest: vec2(860.0, 580.0), usual: vec2(1080.0, 720.0), largest: vec2(2560.0, 1600.0) };
-/// The time between frames while audio flows, and otherwise.
+/// The time between frames while a picture plays, while audio flows, and otherwise.
+const VIDEO_FRAME: Duration = Duration::from_millis(10);
 const LIVE_FRAME: Duration = Duration::from_millis(20);
 const IDLE_FRAME: Duration = Duration::from_millis(100);
 
@@ -91,7 +92,11 @@ impl Content for Editor {
 
     fn show(&mut self, ui: &mut Ui, setter: &ParamSetter) {
         self.has_failed = contained(ui, self.has_failed, |ui| self.lay_out(ui, setter));
-        ui.request_repaint_after(if self.history.is_live { LIVE_FRAME } else { IDLE_FRAME });
+        ui.request_repaint_after(match self.history.is_live {
+            true if self.take.is_playing && self.backdrop.is_showing() => VIDEO_FRAME,
+            true => LIVE_FRAME,
+            false => IDLE_FRAME,
+        });
     }
 }
 

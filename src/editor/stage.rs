@@ -133,7 +133,7 @@ impl Stage {
         let detail = if mark.confidence > 0.0 {
             format!("{:.0}%   {:.0} dB", 100.0 * mark.confidence, mark.level_db)
         } else {
-            "holding".into()
+            if model.take.is_shown { "silent" } else { "holding" }.into()
         };
         response.widget_info(|| {
             WidgetInfo::labeled(Role::Button, true, format!("{}: {angles}", model.take.name(mark.identity)))

@@ -86,6 +86,8 @@ fn build(shared: &Shared, parts: &[Heard], progress: &Progress) -> Result<Weak<T
     ensure!(placed.clone().all(|(first, part)| (first + part.blocks()) as u64 <= MAX_STEPS / BLOCK_STEPS), TOO_FAR);
     let whole = Part::joined(placed);
     let take = whole.take(&last.settings, &vec![SpotPlace::Follow; whole.spot_count()]);
+    let is_trusted = take.covered.iter().any(|span| take.doubtful.within(span.clone()).next() != Some(span));
+    ensure!(is_trusted, "the input looks faulty, or in another format; put that right under Input, and play it again");
     let (take, mut analysis) = (Take { start_s, is_turning: last.is_turning, ..take }, Weak::new());
     shared.params.take.change(|before| {
         progress.check()?;

@@ -1,12 +1,13 @@
-"""The manual's Ardour recipe, step for step, by mouse and keyboard in Ardour 7.3's own window.
+"""The manual's Ardour recipes, step for step, by mouse and keyboard in Ardour 7.3's own window.
 
 It clicks where Debian 12 lays the windows out, so it runs only when it is named. ORMIA_RECORDING may name a real
-first-order recording to use in place of the synthetic talker.
+first-order recording to use in place of the synthetic talker in the OSC recipe.
 """
 
 import os
 import shutil
 import subprocess
+import time
 
 import numpy as np
 import soundfile
@@ -20,6 +21,8 @@ def start_project(desk, folder):
     """Through the first run's questions to an empty project that knows the plugins."""
     # With a single DSP thread, which it takes on two cores, Ardour 7.3 crashes at the end of any realtime export.
     desk.env["ARDOUR_CONCURRENCY"] = "3"
+    # With its SIMD mixer, its export overruns its own buffer now and then, with or without a plugin.
+    desk.env["ARDOUR_FPU_FLAGS"] = "0"
     desk.start(*ISOLATED, "ardour", cwd=folder)
     desk.window("^Ardour$")
     desk.press("alt+f", "alt+f", "alt+f", "alt+a")
@@ -39,12 +42,12 @@ def start_project(desk, folder):
     return main
 
 
-def import_both_files(desk):
+def import_files(desk, count=2):
     desk.press("ctrl+i")
     dialog = desk.window("Add Existing Media")
     dialog.click(60, 170)
     dialog.click(235, 127)
-    desk.press("shift+Down")
+    desk.press(*["shift+Down"] * (count - 1))
     dialog.click(927, 526)
     desk.wait(lambda: not desk.find("^Import$"), "the import")
     dialog.close()
@@ -61,7 +64,7 @@ def add_plugin(desk, main, strip_x, name):
 
 def set_up_ormia(desk):
     editor = desk.window("^Ormia$")
-    editor.click(889, 64)
+    editor.click(881, 64)
     editor.click(970, 158)
     editor.click(940, 212)
     editor.click(907, 211)
@@ -80,17 +83,33 @@ def set_up_encoder(desk):
     encoder.close()
 
 
-def export_stem(desk, main, seconds):
+def export_stems(desk, main, clicks, seconds):
+    """Exports the selected strip. `clicks` are made in the dialog first."""
     for place in [(29, 12), (55, 363), (495, 399)]:
         main.click(*place)
     dialog = desk.window("Stem Export")
-    dialog.click(36, 346)
-    dialog.click(118, 26)
-    dialog.click(51, 101)
-    dialog.click(825, 416)
+    for place in [(36, 346), *clicks, (825, 416)]:
+        dialog.click(*place)
     desk.window("Support Ardour", 60 + seconds)
     desk.press("Escape")
-    return soundfile.read(desk.home / "job/export/session_talker.wav", dtype="float32")[0]
+
+
+def directions(desk, track):
+    """Of each 100 ms of the track's stem."""
+    stem = soundfile.read(desk.home / f"job/export/session_{track}.wav", dtype="float32")[0]
+    frames = stem[: len(stem) // 4800 * 4800, :4].reshape(-1, 4800, 4)
+    return (frames[:, :, :1] * frames[:, :, [3, 1, 2]]).sum(1)
+
+
+def widen(main, strip_x):
+    """Unticks Strict I/O."""
+    main.click(strip_x, 139, button=3)
+    main.click(strip_x + 47, 297)
+
+
+def bypass_panner(main, strip_x):
+    main.click(strip_x - 2, 305, button=3)
+    main.click(strip_x + 42, 314)
 
 
 def install(home, bundle, recording, rate):
@@ -105,20 +124,66 @@ def bounce(home, bundle, recording, rate):
     install(home, bundle, recording, rate)
     with desktop(home) as desk:
         main = start_project(desk, home / "audio")
-        import_both_files(desk)
+        import_files(desk)
         main.click(1288, 73)
         add_plugin(desk, main, 323, "ormia")
         set_up_ormia(desk)
         desk.window("scene: Ormia").close()
-        main.click(433, 139, button=3)
-        main.click(480, 297)
+        widen(main, 433)
         add_plugin(desk, main, 433, "stereoencoder")
         set_up_encoder(desk)
-        main.click(431, 305, button=3)
-        main.click(475, 314)
-        stem = export_stem(desk, main, len(recording) / rate)
-    frames = stem[: len(stem) // 4800 * 4800, :4].reshape(-1, 4800, 4)
-    return (np.arange(len(frames)) + 0.5) / 10, (frames[:, :, :1] * frames[:, :, [3, 1, 2]]).sum(1)
+        bypass_panner(main, 433)
+        export_stems(desk, main, [(118, 26), (51, 101)], len(recording) / rate)
+    heard = directions(desk, "talker")
+    return (np.arange(len(heard)) + 0.5) / 10, heard
+
+
+def test_each_voice_is_panned_to_its_corrected_seat_in_a_bounce_after_a_reload(tmp_path, bundle):
+    # The longest turns come first in the lanes. The third is found far from where the user wants it.
+    turns, found, wanted = [(0, 8), (8.5, 14), (14.5, 17.5)], [60, -45, 150], [60, -45, 109]
+    times = np.arange(18 * RATE) / RATE
+    voices = [bursts(seed, 18) * ((start <= times) & (times < end)) for seed, (start, end) in enumerate(turns)]
+    scene = sum(
+        panned(voice, lambda t, seat=seat: unit(seat + 0 * t, 10)) for voice, seat in zip(voices, found, strict=True)
+    )
+    install(tmp_path, bundle, scene, RATE)
+    (tmp_path / "audio/talker.wav").unlink()
+    for number, voice in enumerate(voices):
+        soundfile.write(tmp_path / f"audio/voice{number}.wav", voice, RATE, "FLOAT")
+    with desktop(tmp_path) as desk:
+        main = start_project(desk, tmp_path / "audio")
+        import_files(desk, 4)
+        main.click(1288, 73)
+        add_plugin(desk, main, 323, "ormia")
+        editor = desk.window("^Ormia$")
+        editor.click(45, 502)
+        desk.press("space")
+        time.sleep(18)
+        desk.press("space")
+        for lane_y, name in [(500, "Guest"), (530, "Host")]:
+            editor.click(80, lane_y)
+            editor.click(60, 402)
+            desk.enter(name)
+        # Its lane, Pin and Map. There 60 points are 41°.
+        for place in [(80, 560), (325, 402), (216, 66)]:
+            editor.click(*place)
+        editor.drag(170, 216, 60, 0)
+        desk.window("scene: Ormia").close()
+        for number, strip_x in enumerate([433, 543, 653]):
+            widen(main, strip_x)
+            add_plugin(desk, main, strip_x, "ormia pan")
+            desk.window("^Ormia$").click(200, 165 + 30 * number)
+            desk.window("Ormia Pan").close()
+            bypass_panner(main, strip_x)
+        desk.press("ctrl+s")
+        desk.wait(lambda: desk.find("^job - Ardour"), "the save")
+        desk.press("ctrl+q")
+        desk.wait(lambda: not desk.find("Ardour"), "Ardour to quit")
+        desk.start(*ISOLATED, "ardour", tmp_path / "job/job.ardour")
+        export_stems(desk, desk.window("job - Ardour"), [(185, 26), (27, 111), (27, 131)], 18)
+    for number, seat in enumerate(wanted):
+        heard = directions(desk, f"voice{number}")
+        assert angle_deg(heard[np.linalg.norm(heard, axis=1) > 0.01], unit(seat, 10)).max() < 4
 
 
 def test_the_encoder_follows_a_moving_talker_in_a_bounce(tmp_path, bundle, ormia):
@@ -145,7 +210,7 @@ def test_the_editor_resizes_over_its_range_leaves_keys_to_ardour_and_reopens_as_
     install(tmp_path, bundle, panned(bursts(0, 20), walk), RATE)
     with desktop(tmp_path) as desk:
         main = start_project(desk, tmp_path / "audio")
-        import_both_files(desk)
+        import_files(desk)
         main.click(1288, 73)
         add_plugin(desk, main, 323, "ormia")
         editor = set_up_ormia(desk)

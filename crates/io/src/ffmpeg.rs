@@ -82,9 +82,15 @@ impl Probe {
 pub fn command(program: &str) -> Command {
     let mut command = Command::new(program);
     command.args(["-v", "error"]).stdin(Stdio::null());
-    // Started from a DAW, it would open a console.
+    // A DAW that was started from the Dock has only the system's folders.
+    if cfg!(target_os = "macos") {
+        let mut folders = std::env::var_os("PATH").unwrap_or_default();
+        folders.push(":/opt/homebrew/bin:/usr/local/bin");
+        command.env("PATH", folders);
+    }
+    // No console, which a DAW would open for it, and a low priority.
     #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(&mut command, 0x0800_0000);
+    std::os::windows::process::CommandExt::creation_flags(&mut command, 0x0800_4000);
     command
 }
 
@@ -131,6 +137,13 @@ impl Running {
             BufReader::new(child.stderr.take().context("ffmpeg has no output")?).split(b'\n').map_while(Result::ok);
         let first_message = thread::spawn(|| Some(String::from_utf8_lossy(&lines.reduce(|first, _| first)?).into()));
         Ok(Self { child, first_message: Some(first_message) })
+    }
+
+    /// So that a DAW's audio and windows come first.
+    pub fn give_way(self) -> Self {
+        #[cfg(unix)]
+        let _ = rustix::process::setpriority_process(Some(rustix::process::Pid::from_child(&self.child)), 15);
+        self
     }
 
     /// Waits for its end. The first time, it gives the first thing that ffmpeg complained of and got past.

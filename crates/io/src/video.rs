@@ -75,7 +75,7 @@ impl Video {
             "rgb24",
             "pipe:1",
         ]);
-        Ok(Frames { running: Running::start(&mut command)?, pixels: vec![0; 3 * width * height] })
+        Ok(Frames { running: Running::start(&mut command)?.give_way(), pixels: vec![0; 3 * width * height] })
     }
 
     /// An MP4 at this video's rate, with the first channel of its sound.

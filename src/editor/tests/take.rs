@@ -274,6 +274,17 @@ fn a_recording_opens_as_the_command_hears_it_and_exports_replace_no_file() {
 }
 
 #[test]
+fn a_capture_in_the_wrong_format_makes_no_take() {
+    let mut rig = Rig::in_ardour();
+    ["Capture", "Take"].iter().for_each(|label| rig.press(label));
+    rig.play(0.0, &ormia_synth::written_as(Format::FuMa, &interview()), Vec::new());
+    assert!(rig.shared.params.take.playback().is_none() && rig.shows("in another format; put that right"));
+    rig.press("Use FuMa");
+    rig.play(0.0, &ormia_synth::written_as(Format::FuMa, &interview()), Vec::new());
+    rig.assert_three_seats();
+}
+
+#[test]
 fn a_job_shows_its_progress_and_can_be_cancelled() {
     let (mut rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
     let path = folder.path().join("long.wav");
