@@ -77,6 +77,7 @@ impl Drop for Ormia {
     fn drop(&mut self) {
         self.audio = None;
         self.shared.jobs.shut_down();
+        directory::remove_ormia(&self.shared);
     }
 }
 
@@ -170,6 +171,7 @@ impl Plugin for Ormia {
     fn deactivate(&mut self) {
         self.audio = None;
         self.shared.channels.store(0, Relaxed);
+        self.shared.live.take_is_stale.store(false, Relaxed);
     }
 }
 

@@ -24,13 +24,15 @@ use crate::{shared::Shared, take::Capturer};
 const SLACK_S: usize = 1;
 /// Enough for all the audio that a host can hand over before it counts as rendering.
 const CUES: usize = 128;
+/// How far the host's position may stray from a captured part's.
+const DRIFT_S: f64 = 0.01;
 
 pub struct Feed {
     shared: Arc<Shared>,
     live: Outbox,
     captured: Outbox,
-    /// Whether the last block was captured, so that the next follows on from it.
-    is_capturing: bool,
+    /// If the last block was captured, where the next must lie to follow on from it.
+    next_captured_s: Option<f64>,
     updates: HeapCons<Update>,
     take_cues: HeapProd<Cue>,
     sample_rate_hz: f64,
@@ -67,7 +69,7 @@ impl Feed {
             shared: shared.clone(),
             live,
             captured,
-            is_capturing: false,
+            next_captured_s: None,
             updates,
             take_cues,
             sample_rate_hz: sample_rate_hz.into(),
@@ -79,7 +81,7 @@ impl Feed {
     /// From the next sample on, the analysis starts afresh. Results from before are dropped.
     pub fn restart(&mut self) {
         self.live.restart(None);
-        self.is_capturing = false;
+        self.next_captured_s = None;
     }
 
     /// Copies a block to the ring, and returns the position of its first sample. That sample is due at `due_s`
@@ -111,13 +113,24 @@ impl Feed {
             thread::yield_now();
         }
         let is_captured = timeline_s.is_some() && has_room(&self.captured);
-        if !std::mem::replace(&mut self.is_capturing, is_captured) {
+        // At another speed of play, samples are no measure of the timeline.
+        let start_s =
+            self.next_captured_s.filter(|next_s| timeline_s.is_some_and(|time_s| (time_s - next_s).abs() < DRIFT_S));
+        if start_s.is_none() {
             self.captured.restart(timeline_s);
         }
+        self.next_captured_s = start_s
+            .or(timeline_s)
+            .filter(|_| is_captured)
+            .map(|start_s| start_s + bus[0].len() as f64 / self.sample_rate_hz);
         if is_captured {
             self.captured.write(bus, spots, config);
             self.shared.params.take.backlog.written.store(self.captured.written, SeqCst);
         }
+    }
+
+    pub fn is_capturing(&self) -> bool {
+        self.next_captured_s.is_some()
     }
 
     /// Has the worker send a take's `controls` when the sample `position` is due.

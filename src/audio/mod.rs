@@ -122,8 +122,8 @@ impl AudioThread {
         if restarts {
             feed.restart();
         }
-        if restarts && host.announced == Announced::Render {
-            // A render must not depend on how soon after a capture it starts.
+        if host.announced == Announced::Render && (restarts || !feed.is_capturing()) {
+            // A render must not depend on how long a capture takes to become the take.
             params.take.backlog.settle();
         }
         if restarts | (std::mem::replace(&mut self.was_playing, is_playing) != is_playing) {

@@ -64,7 +64,9 @@ impl TakeCursor {
             (self.step, self.player) = Default::default();
         }
         let (take, rate_hz) = (self.reader.output_buffer().as_deref(), f64::from(self.sample_rate_hz));
-        let take = take.filter(|take| take.format == settings.analysis.format && !take.covered.is_empty());
+        let mut take = take.filter(|take| !take.covered.is_empty());
+        // Capturing would replace such a take, and the user may only be trying a format.
+        let is_other_format = take.take_if(|take| take.format != settings.analysis.format).is_some();
         let identity = take.map_or((0, 0.0), |take| (Arc::as_ptr(&take.fingerprint).addr(), take.start_s));
         if std::mem::replace(&mut self.verified, identity) != identity {
             self.verifier = Verifier::new(self.sample_rate_hz);
@@ -77,11 +79,13 @@ impl TakeCursor {
         if self.position.is_none() {
             (self.step, self.is_in_use) = (None, false);
         }
-        playing.is_none_or(|(take, time_s)| {
-            let [first, last] = [time_s, time_s + input[0].len() as f64 / rate_hz].map(|time_s| take.step_at(time_s));
-            let steps = (first - OVERLAP_STEPS).max(0) as u64..(last + 1).max(0) as u64;
-            first < 0 || take.covered.within(steps.clone()).next() != Some(steps)
-        })
+        !is_other_format
+            && playing.is_none_or(|(take, time_s)| {
+                let [first, last] =
+                    [time_s, time_s + input[0].len() as f64 / rate_hz].map(|time_s| take.step_at(time_s));
+                let steps = (first - OVERLAP_STEPS).max(0) as u64..(last + 1).max(0) as u64;
+                first < 0 || take.covered.within(steps.clone()).next() != Some(steps)
+            })
     }
 
     /// The next step's sample in this block, and that step. After a seek, one comes with the first sample.

@@ -29,6 +29,12 @@ pub fn add_ormia(shared: &Arc<Shared>) {
     add(&ORMIAS, shared);
 }
 
+/// At once, although an editor or a job may hold it for a moment longer.
+pub fn remove_ormia(shared: &Arc<Shared>) {
+    lock(&ORMIAS).retain(|entry| entry.as_ptr() != Arc::as_ptr(shared));
+    refresh();
+}
+
 pub fn add_pan(shared: &Arc<PanShared>) {
     add(&PANS, shared);
 }

@@ -6,12 +6,7 @@ use ormia_core::{
     take::{Edit, Identity, MAX_NAME_CHARS, Take, TakeSource},
 };
 
-use super::{
-    Model,
-    controls::drafted,
-    take_view::{change, edit},
-    theme::CONTROL,
-};
+use super::{Model, controls::drafted, take_view::edit, theme::CONTROL};
 
 /// The menu offers the nearest this many.
 const MERGE_CHOICES: usize = 40;
@@ -55,12 +50,9 @@ pub fn show(ui: &mut Ui, model: Model, identity: Identity, source: &TakeSource) 
     if pin.on_disabled_hover_text("It is pinned. Reset lets it go.").clicked() {
         view.place(shared, identity, view.direction(source, view.step()), true);
     }
-    let reset = ui.add_enabled(is_pinned || !source.corrections.key_steps.is_empty(), Button::new("Reset"));
+    let reset = ui.add_enabled(source.corrections.has_changed_path(), Button::new("Reset"));
     if reset.on_hover_text("Remove its pin and its key points").clicked() {
-        change(shared, |mut edited| {
-            edited.reset_path(identity);
-            Some(edited)
-        });
+        edit(shared, |_| Edit::Reset { of: identity });
     }
 }
 

@@ -31,7 +31,7 @@ pub enum Usage {
 pub struct TakeView {
     pub playback: Option<Arc<Playback>>,
     /// From the take's directions to the scene's.
-    turn: Quat,
+    pub turn: Quat,
     pub is_playing: bool,
     pub playhead_s: f64,
     pub cursor_s: Cell<f64>,

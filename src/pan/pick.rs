@@ -18,6 +18,7 @@ use triple_buffer::{Input, Output, triple_buffer};
 use crate::{
     directory::LiveSources,
     shared::{Shared, lock},
+    take::Lineage,
 };
 
 /// A live source becomes the one in a new take that matters most within this many degrees.
@@ -58,7 +59,7 @@ pub struct Pick {
     /// The path that the lane was copied from.
     copied: Option<Path>,
     /// The Ormia that keeps it up to date, and the lineage of that one's take.
-    link: Option<(Weak<Shared>, Option<u64>)>,
+    link: Option<(Weak<Shared>, Option<Lineage>)>,
     pub live: Option<Arc<LiveSources>>,
 }
 
@@ -80,7 +81,7 @@ impl Pick {
     /// From the take that `ormia` has now, or if it has none, from its live analysis.
     pub fn linked_to(mut self, ormia: &Arc<Shared>) -> Self {
         let current = ormia.params.take.current();
-        self.link = Some((Arc::downgrade(ormia), current.as_ref().map(|(version, _)| version.lineage)));
+        self.link = Some((Arc::downgrade(ormia), current.as_ref().map(|(version, _)| version.lineage.clone())));
         current.inspect(|(_, take)| _ = self.copy_from(take, self.identity, take.turn_to(&ormia.params.orientation())));
         self
     }
@@ -119,12 +120,11 @@ impl Pick {
             new.identity = identity;
         }
         new.copy_from(&take, version.edited.heir_of(new.identity), turn)?;
-        new.link = Some((Arc::downgrade(ormia), Some(version.lineage)));
+        new.link = Some((Arc::downgrade(ormia), Some(version.lineage.clone())));
         // In another take, or in another project's copy of this one, its number may stand for somebody else.
-        let is_linked = self
-            .link
-            .as_ref()
-            .is_some_and(|(own, lineage)| own.as_ptr() == Arc::as_ptr(ormia) && *lineage == Some(version.lineage));
+        let is_linked = self.link.as_ref().is_some_and(|(own, lineage)| {
+            own.as_ptr() == Arc::as_ptr(ormia) && lineage.as_ref() == Some(&version.lineage)
+        });
         let is_alike = || self.lane.as_ref().zip(new.lane.as_ref()).is_none_or(|(own, new)| own.path == new.path);
         (is_linked || is_alike()).then_some(new)
     }
@@ -193,8 +193,9 @@ impl PickStore {
         let mut state = lock(&self.0);
         let Some(pick) = &state.pick else { return false };
         // While the Ormia that it is linked to lives, no copy of that one counts.
-        let linked = pick.link.as_ref().and_then(|(ormia, _)| ormia.upgrade());
-        let candidates = linked.as_ref().map_or(ormias, std::slice::from_ref);
+        let linked =
+            pick.link.as_ref().and_then(|(own, _)| ormias.iter().find(|ormia| Arc::as_ptr(ormia) == own.as_ptr()));
+        let candidates = linked.map_or(ormias, std::slice::from_ref);
         let new = candidates
             .iter()
             .find_map(|ormia| pick.updated(ormia))

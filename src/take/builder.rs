@@ -51,24 +51,16 @@ impl Builder {
         Jobs::start(shared, "Building the take", move |shared, progress| {
             let _pending = pending;
             let mut built = lock(&shared.builder.built);
-            let mut waiting = std::mem::take(&mut *lock(&shared.builder.waiting)).into_iter().peekable();
+            let (mut waiting, mut outcome) =
+                (std::mem::take(&mut *lock(&shared.builder.waiting)).into_iter().peekable(), Ok(None));
             while let Some(first) = waiting.next() {
-                let (mut parts, analysis) = std::mem::take(&mut *built);
-                // After an undo, a move or a load, the earlier parts would bring back what the user has taken away.
-                let is_current = shared
-                    .params
-                    .take
-                    .current()
-                    .is_some_and(|(version, _)| std::ptr::eq(&*version.edited.analysis, analysis.as_ptr()));
-                parts.retain(|part| is_current && part.goes_with(&first));
-                parts.push(first);
-                while let Some(next) = waiting.next_if(|next| next.goes_with(&parts[0])) {
-                    parts.push(next);
+                let mut fresh = vec![first];
+                while let Some(next) = waiting.next_if(|next| next.goes_with(&fresh[0])) {
+                    fresh.push(next);
                 }
-                let analysis = build(shared, &parts, progress)?;
-                *built = (parts, analysis);
+                outcome = build(shared, &mut built, fresh, progress).and(outcome);
             }
-            Ok(None)
+            outcome
         });
     }
 }
@@ -80,25 +72,47 @@ impl Heard {
     }
 }
 
-fn build(shared: &Shared, parts: &[Heard], progress: &Progress) -> Result<Weak<Take>> {
-    let (start_s, last) = (parts.iter().map(|heard| heard.start_s).fold(f64::MAX, f64::min), &parts[parts.len() - 1]);
+fn analysis_of(version: &Option<Version>) -> Weak<Take> {
+    version.as_ref().map(|version| Arc::downgrade(&version.edited.analysis)).unwrap_or_default()
+}
+
+fn build(
+    shared: &Shared,
+    (earlier, analysis): &mut (Vec<Heard>, Weak<Take>),
+    mut fresh: Vec<Heard>,
+    progress: &Progress,
+) -> Result<()> {
+    let (mut take, mut built) = (None, Weak::new());
+    shared.params.take.change(|before| {
+        // After an undo, a move or a load, the earlier parts would bring back what the user has taken away.
+        let count = earlier.len();
+        earlier.retain(|part| analysis_of(&before).ptr_eq(analysis) && part.goes_with(&fresh[0]));
+        let kept = take.take().filter(|_| earlier.len() == count);
+        let new = take.insert(kept.map_or_else(|| take_of(&Vec::from_iter(earlier.iter().chain(&fresh))), Ok)?).clone();
+        progress.check()?;
+        let version = match before {
+            Some(before) => {
+                Version { edited: before.edited.spliced(new, before.next_number()).context(TOO_FAR)?, ..before }
+            }
+            None => Version::first(new.into()),
+        };
+        let version = Some(Version { edited: take_file::rounded(&version.edited)?, ..version });
+        built = analysis_of(&version);
+        Ok(version)
+    })?;
+    earlier.append(&mut fresh);
+    *analysis = built;
+    shared.announce_take();
+    Ok(())
+}
+
+fn take_of(parts: &[&Heard]) -> Result<Take> {
+    let (start_s, last) = (parts.iter().map(|heard| heard.start_s).fold(f64::MAX, f64::min), parts[parts.len() - 1]);
     let placed = parts.iter().map(|heard| (((heard.start_s - start_s) / BLOCK_S).round() as usize, &heard.part));
     ensure!(placed.clone().all(|(first, part)| (first + part.blocks()) as u64 <= MAX_STEPS / BLOCK_STEPS), TOO_FAR);
     let whole = Part::joined(placed);
     let take = whole.take(&last.settings, &vec![SpotPlace::Follow; whole.spot_count()]);
     let is_trusted = take.covered.iter().any(|span| take.doubtful.within(span.clone()).next() != Some(span));
     ensure!(is_trusted, "the input looks faulty, or in another format; put that right under Input, and play it again");
-    let (take, mut analysis) = (Take { start_s, is_turning: last.is_turning, ..take }, Weak::new());
-    shared.params.take.change(|before| {
-        progress.check()?;
-        let mut version = match before {
-            Some(before) => Version { edited: before.edited.spliced(take.clone()).context(TOO_FAR)?, ..before },
-            None => Version::first(take.clone().into()),
-        };
-        version.edited = take_file::rounded(&version.edited)?;
-        analysis = Arc::downgrade(&version.edited.analysis);
-        Ok(Some(version))
-    })?;
-    shared.announce_take();
-    Ok(analysis)
+    Ok(Take { start_s, is_turning: last.is_turning, ..take })
 }

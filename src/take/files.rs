@@ -70,7 +70,11 @@ fn analyse(shared: &Shared, path: &Path, progress: &Progress) -> Result<String> 
         let again = |before: Version| {
             let new = Take { start_s: before.edited.analysis.start_s, ..Take::clone(&whole.stored.analysis) };
             let is_as_long = before.edited.analysis.steps.abs_diff(new.steps) <= ESTIMATES_PER_SECOND.into();
-            Some(Version { edited: uncovered(before.edited).spliced(new).filter(|_| is_as_long)?, ..before })
+            let least_number = before.next_number();
+            Some(Version {
+                edited: uncovered(before.edited).spliced(new, least_number).filter(|_| is_as_long)?,
+                ..before
+            })
         };
         let version = before.and_then(again).unwrap_or_else(|| Version::first(whole.stored.clone()));
         Ok(Some(Version { edited: take_file::rounded(&version.edited)?, ..version }))

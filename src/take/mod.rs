@@ -12,4 +12,4 @@ mod store;
 pub use builder::Builder;
 pub use capturer::Capturer;
 pub use jobs::Jobs;
-pub use store::{TakeReader, TakeStore, Version};
+pub use store::{Lineage, TakeReader, TakeStore, Version};

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc, Mutex,
-        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst},
     },
     thread,
     time::{Duration, Instant},
@@ -29,15 +29,28 @@ pub type TakeReader = Output<Option<Arc<Playback>>>;
 #[derive(Clone)]
 pub struct Version {
     pub edited: EditedTake,
-    /// Within one, a number always stands for the same source.
-    pub lineage: u64,
+    pub lineage: Lineage,
+}
+
+/// Versions of a take in which a number always stands for the same source. It counts the numbers that have been used, so
+/// that none is given twice, also after an undo.
+#[derive(Clone, Default)]
+pub struct Lineage(Arc<AtomicU32>);
+
+impl PartialEq for Lineage {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 impl Version {
-    /// Of a new lineage.
     pub fn first(edited: EditedTake) -> Self {
-        static LINEAGES: AtomicU64 = AtomicU64::new(1);
-        Self { edited, lineage: LINEAGES.fetch_add(1, SeqCst) }
+        Self { edited, lineage: Lineage::default() }
+    }
+
+    pub fn next_number(&self) -> u32 {
+        let own = self.edited.next_number();
+        self.lineage.0.fetch_max(own, SeqCst).max(own)
     }
 }
 
@@ -58,6 +71,7 @@ struct State {
 impl State {
     /// Gives the version that it replaces.
     fn replace(&mut self, version: Option<Version>, playback: Option<Arc<Playback>>) -> Option<Version> {
+        version.as_ref().map(Version::next_number);
         self.to_audio.iter_mut().for_each(|input| input.write(playback.clone()));
         (self.playback, self.revision, self.packed, self.damage) = (playback, self.revision + 1, None, None);
         std::mem::replace(&mut self.version, version)
@@ -145,7 +159,7 @@ impl TakeStore {
     pub fn edit(&self, make: impl FnOnce(u32) -> Edit) {
         let mut state = lock(&self.state);
         let Some((mut version, playback)) = state.version.clone().zip(state.playback.as_ref()) else { return };
-        let (edit, mut take) = (make(version.edited.next_number()), Take::clone(playback));
+        let (edit, mut take) = (make(version.next_number()), Take::clone(playback));
         if take.apply(&edit).is_some() {
             version.edited.edits.push(edit);
             state.advance(Some(version), Some(Arc::new(Playback::new(take))));
@@ -200,12 +214,19 @@ impl PersistentField<'_, Option<String>> for TakeStore {
             Err(error) => (None, Some(error.to_string())),
         };
         // A host's own undo loads an earlier state of the same take.
-        let lineage = lock(&self.state).version.as_ref().map(|version| version.lineage);
-        let version =
-            edited.map(Version::first).map(|first| Version { lineage: lineage.unwrap_or(first.lineage), ..first });
+        let is_same = |before: &Version| {
+            edited.as_ref().is_some_and(|edited| edited.analysis.fingerprint == before.edited.analysis.fingerprint)
+        };
+        let lineage =
+            self.current().map(|(before, _)| before).filter(is_same).map(|before| before.lineage).unwrap_or_default();
+        let version = edited.map(|edited| Version { edited, lineage });
         let (playback, mut state) = (playback_of(&version), lock(&self.state));
-        state.replace(version, playback);
-        (state.packed, state.damage, state.earlier, state.undone) = (packed, damage, Vec::new(), Vec::new());
+        // A preset that takes away the take can be undone.
+        match &state.version {
+            Some(_) => state.advance(version, playback),
+            None => drop(state.replace(version, playback)),
+        }
+        (state.packed, state.damage) = (packed, damage);
     }
 
     fn map<F: Fn(&Option<String>) -> R, R>(&self, read: F) -> R {

@@ -31,10 +31,10 @@ struct Mailbox {
     /// What the editor has not taken yet: a picture, or that there is none at this time.
     news: Option<Option<ColorImage>>,
     problem: Option<String>,
-    is_dropped: bool,
+    is_stopped: bool,
 }
 
-/// Its thread ends when it is dropped, or when the editor closes.
+/// Its thread ends when it is stopped or dropped, or when the editor closes.
 pub struct Decoder {
     mailbox: Arc<Mutex<Mailbox>>,
     thread: Option<JoinHandle<()>>,
@@ -59,6 +59,14 @@ impl Decoder {
         mailbox.news.take()
     }
 
+    pub fn stop(&self) {
+        lock(&self.mailbox).is_stopped = true;
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.thread.as_ref().is_some_and(|thread| !thread.is_finished())
+    }
+
     pub fn problem(&self) -> Option<String> {
         lock(&self.mailbox).problem.clone()
     }
@@ -66,7 +74,7 @@ impl Decoder {
 
 impl Drop for Decoder {
     fn drop(&mut self) {
-        lock(&self.mailbox).is_dropped = true;
+        self.stop();
         // A decoder's panic has cost only the picture.
         let _ = self.thread.take().map(JoinHandle::join);
     }
@@ -103,7 +111,7 @@ impl Work {
         let (mut lead, mut end, mut shown) = (0, i64::MAX, None);
         loop {
             let (wanted, is_playing) = match &*lock(&self.mailbox) {
-                mailbox if mailbox.is_dropped || !self.shared.editor_is_open.load(Relaxed) => return Ok(()),
+                mailbox if mailbox.is_stopped || !self.shared.editor_is_open.load(Relaxed) => return Ok(()),
                 mailbox => (mailbox.wanted_s.map(frames_in), mailbox.is_playing),
             };
             let (ahead, late) = if is_playing { (lead, frames_in(LATEST_S)) } else { (0, 0) };

@@ -33,6 +33,8 @@ pub fn is_still(path: &Path) -> bool {
 #[derive(Default)]
 pub struct Backdrop {
     decoder: Option<(String, Decoder)>,
+    /// Those that have been stopped, and may still be waiting for ffmpeg.
+    stopped: Vec<Decoder>,
     texture: Option<TextureHandle>,
     yaw_deg: f32,
     wants_reload: Cell<bool>,
@@ -43,10 +45,12 @@ impl Backdrop {
     pub fn update(&mut self, context: &Context, shared: &Arc<Shared>, time_s: Option<f64>, is_playing: bool) {
         let Picture { file, offset_s, yaw_deg } = lock(&shared.params.picture).clone();
         if self.wants_reload.take() || file.as_ref() != self.decoder.as_ref().map(|(file, _)| file) {
-            *self = Self::default();
+            self.stopped.extend(self.decoder.take().map(|(_, decoder)| decoder).inspect(Decoder::stop));
+            self.texture = None;
             self.decoder =
                 file.map(|file| (file.clone(), Decoder::start(PathBuf::from(file), shared.clone(), context.clone())));
         }
+        self.stopped.retain(Decoder::is_running);
         let Some((_, decoder)) = &self.decoder else { return };
         self.yaw_deg = yaw_deg;
         match (decoder.exchange(time_s.map(|time_s| time_s - offset_s), is_playing), &mut self.texture) {

@@ -226,7 +226,9 @@ fn moved_audio_is_noticed_and_the_take_can_be_moved_or_captured_again_with_its_n
     assert!(!rig.shows("has changed") && rig.shows("Guest: -40°"));
     rig.press("Input");
     rig.choose("Format", "FuMa");
-    assert!(rig.shows("The take was made in another format"));
+    let before = rig.take();
+    rig.play(20.0, &audio[..SECOND / 2], Vec::new());
+    assert!(rig.shows("The take was made in another format") && Arc::ptr_eq(&before, &rig.take()));
 }
 
 #[test]
@@ -282,6 +284,37 @@ fn a_capture_in_the_wrong_format_makes_no_take() {
     rig.press("Use FuMa");
     rig.play(0.0, &ormia_synth::written_as(Format::FuMa, &interview()), Vec::new());
     rig.assert_three_seats();
+}
+
+#[test]
+fn a_preset_that_takes_the_take_away_can_be_undone() {
+    let (mut rig, preset) = (Rig::with_interview(), Rig::in_ardour().daw().save());
+    assert!(rig.daw().restore(&preset) && rig.shared.params.take.playback().is_none());
+    rig.settle();
+    rig.press("Undo");
+    rig.assert_three_seats();
+}
+
+#[test]
+fn a_split_after_an_undone_one_gives_another_number() {
+    let mut rig = Rig::with_interview();
+    for (name, last) in [("Source 0", "Undo"), ("Source 1", "Pin")] {
+        rig.click_lane(name, 0.45);
+        ["Split", last].iter().for_each(|label| rig.press(label));
+    }
+    assert!(rig.shows("Lane of Source 4") && !rig.shows("Lane of Source 3"));
+}
+
+#[test]
+fn audio_at_another_speed_of_play_is_not_captured() {
+    let mut rig = Rig::in_ardour();
+    rig.press("Capture");
+    for (index, block) in (0..).zip(interview()[..3 * SECOND].chunks(256)) {
+        rig.daw().position = Some(384 * index);
+        rig.daw().play_ports(planar(block), Vec::new());
+    }
+    rig.shared.params.take.backlog.settle();
+    assert!(rig.shared.params.take.playback().is_none());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Corrections, Identity, MAX_STEPS, Path, Sound, Take, TakeSource};
+use super::{Corrections, Identity, MAX_STEPS, Path, Sound, Spans, Take, TakeSource};
 use crate::{Direction, Orientation, Placement};
 
 pub const MAX_NAME_CHARS: usize = 60;
@@ -51,6 +51,10 @@ pub enum Edit {
         azimuth_deg: f32,
         elevation_deg: f32,
     },
+    /// Takes back its pin and its key points.
+    Reset {
+        of: Identity,
+    },
 }
 
 impl Edit {
@@ -83,7 +87,7 @@ impl Edit {
             }
             Self::Delete { source } => [Some(source), None],
             Self::Assign { source, .. } => [source, None],
-            Self::Name { of, .. } | Self::Pin { of, .. } | Self::Key { of, .. } => match of {
+            Self::Name { of, .. } | Self::Reset { of } | Self::Pin { of, .. } | Self::Key { of, .. } => match of {
                 Identity::Source(number) => [Some(number), None],
                 Identity::Spot(_) => [None; 2],
             },
@@ -118,11 +122,6 @@ impl EditedTake {
         let used =
             self.edits.iter().flat_map(Edit::numbers).chain(self.analysis.sources.last().map(|source| source.number));
         used.max().map_or(0, |last| last.saturating_add(1))
-    }
-
-    /// Takes back its pins and key points.
-    pub fn reset_path(&mut self, identity: Identity) {
-        self.edits.retain(|edit| edit.placed().is_none_or(|(of, ..)| of != identity));
     }
 
     /// What `identity` has been merged into, or else itself.
@@ -169,6 +168,11 @@ impl Take {
             }
             Edit::Delete { source } => drop(self.remove(source, None)?),
             Edit::Assign { slot, source } => *self.slots.get_mut(slot)? = source,
+            Edit::Reset { of } => {
+                let TakeSource { path, corrections, .. } = self.get_mut(of)?;
+                *path = corrections.analysed_path.take()?;
+                *corrections = Corrections { name: corrections.name.take(), ..Corrections::default() };
+            }
             Edit::Pin { .. } | Edit::Key { .. } => {
                 let (of, step, direction) = edit.placed()?;
                 self.get_mut(of)?.place(step, direction);
@@ -194,7 +198,8 @@ impl Take {
 
 impl TakeSource {
     fn place(&mut self, step: Option<u64>, direction: Direction) {
-        let Corrections { is_pinned, key_steps, plain_path, .. } = &mut self.corrections;
+        let Corrections { is_pinned, key_steps, plain_path, analysed_path, .. } = &mut self.corrections;
+        analysed_path.get_or_insert_with(|| self.path.clone());
         let Some(step) = step.map(|step| step.min(MAX_STEPS)) else {
             // A spot keeps its delays.
             let moved = self
@@ -217,41 +222,54 @@ impl TakeSource {
         *is_pinned = false;
     }
 
+    fn analysed_path(&self) -> &Path {
+        self.corrections.analysed_path.as_ref().unwrap_or(&self.path)
+    }
+
     /// It goes along the other's path while only that one sounds, unless it is pinned.
     fn absorb(&mut self, other: Self) {
-        let own = self.sounds.iter().map(|sound| (sound.steps(), &self.path));
-        let silent = super::Spans::from_iter(self.sounds.iter().map(Sound::steps)).complement();
-        let lent = other.sounds.iter().flat_map(|sound| silent.within(sound.steps())).map(|steps| (steps, &other.path));
-        let mut pieces: Vec<(Range<u64>, &Path)> = own.chain(lent).collect();
-        pieces.sort_by_key(|(steps, _)| steps.start);
-        // Its own path goes on through the pauses between its own sounds.
-        pieces.dedup_by(|next, last| {
-            let is_same = next.1.is_same(last.1);
-            last.0.end = if is_same { next.0.end } else { last.0.end };
-            is_same
+        let silent = Spans::from_iter(self.sounds.iter().map(Sound::steps)).complement();
+        let lent = other.sounds.iter().flat_map(|sound| silent.within(sound.steps())).map(|steps| (steps, 1));
+        let mut turns = Vec::from_iter(self.sounds.iter().map(|sound| (sound.steps(), 0)).chain(lent));
+        turns.sort_by_key(|(steps, _)| steps.start);
+        // A path goes on through the pauses between its own sounds.
+        turns.dedup_by(|next, last| {
+            last.0.end = if next.1 == last.1 { next.0.end } else { last.0.end };
+            next.1 == last.1
         });
-        if let Some(path) = Path::joined(pieces.into_iter()).filter(|_| !self.corrections.is_pinned) {
-            (self.path, self.corrections.plain_path) = (path, None);
+        let joined = |paths: [&Path; 2]| {
+            Path::joined(turns.iter().map(|(steps, whose)| (steps.clone(), paths[*whose])))
+                .unwrap_or_else(|| paths[0].clone())
+        };
+        let is_corrected = self.corrections.has_changed_path() || other.corrections.has_changed_path();
+        self.corrections.analysed_path = is_corrected.then(|| joined([self.analysed_path(), other.analysed_path()]));
+        if !self.corrections.is_pinned {
+            (self.path, self.corrections.plain_path) = (joined([&self.path, &other.path]), None);
         }
         self.sounds = Sound::united(std::mem::take(&mut self.sounds).into_iter().chain(other.sounds));
         self.corrections.name = self.corrections.name.take().or(other.corrections.name);
     }
 
-    /// `None` unless it sounds on both sides of `step`.
+    /// `None` unless it sounds on both sides of `step`. A pin stays with the earlier side.
     fn split_off(&mut self, step: u64, number: u32) -> Option<Self> {
-        let side = |steps: Range<u64>| {
+        let side = |steps: Range<u64>, is_corrected: bool| {
             let sounds = Vec::from_iter(self.sounds.iter().filter_map(|sound| sound.part(steps.clone())));
             let heard = sounds.first()?.steps().start..sounds.last()?.steps().end;
-            let key_steps =
-                Vec::from_iter(self.corrections.key_steps.iter().copied().filter(|key| heard.contains(key)));
+            let cut = |path: &Path| Path::joined([(heard.clone(), path)].into_iter());
             let corrections = Corrections {
-                key_steps,
-                is_pinned: self.corrections.is_pinned && steps.start == 0,
+                key_steps: self.corrections.key_steps.iter().copied().filter(|key| heard.contains(key)).collect(),
+                is_pinned: self.corrections.is_pinned && is_corrected,
+                analysed_path: self.corrections.analysed_path.as_ref().filter(|_| is_corrected).and_then(cut),
                 ..Corrections::default()
             };
-            Some(Self { path: Path::joined([(heard, &self.path)].into_iter())?, sounds, corrections, ..*self })
+            Some(Self {
+                path: cut(if is_corrected { &self.path } else { self.analysed_path() })?,
+                sounds,
+                corrections,
+                ..*self
+            })
         };
-        let (mut earlier, later) = side(0..step).zip(side(step..u64::MAX))?;
+        let (mut earlier, later) = side(0..step, true).zip(side(step..u64::MAX, !self.corrections.is_pinned))?;
         earlier.corrections.name = self.corrections.name.take();
         *self = earlier;
         Some(Self { number, ..later })

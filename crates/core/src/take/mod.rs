@@ -139,8 +139,15 @@ pub struct Corrections {
     pub is_pinned: bool,
     /// The steps of its key points, in order.
     pub key_steps: Vec<u64>,
-    /// Its path before the first of those.
+    /// Its path before the first of those, and before any pin too.
     plain_path: Option<Path>,
+    analysed_path: Option<Path>,
+}
+
+impl Corrections {
+    pub fn has_changed_path(&self) -> bool {
+        self.analysed_path.is_some()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

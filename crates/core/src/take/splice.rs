@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BLOCK_S, BLOCK_STEPS, Edit, EditedTake, Key, MAX_STEPS, Path, Sound, Spans, Take, TakeSource};
+use super::{BLOCK_S, BLOCK_STEPS, Edit, EditedTake, Key, Kind, MAX_STEPS, Path, Sound, Spans, Take, TakeSource};
 use crate::{Placement, dsp::stft::STEPS_PER_STRIDE};
 
 /// A source is an older one if their paths lie within this many degrees.
@@ -18,9 +18,9 @@ const SAMPLES: usize = 16;
 const GRID_SLACK_S: f64 = 0.002;
 
 impl EditedTake {
-    /// `new` replaces whatever lies where it was heard. `None` if their blocks do not line up, or if together they
+    /// `new` replaces whatever lies where it was heard. New sources get `least_number` or more. `None` if their blocks do not line up, or if together they
     /// would be longer than [`MAX_STEPS`].
-    pub fn spliced(&self, mut new: Take) -> Option<Self> {
+    pub fn spliced(&self, mut new: Take, least_number: u32) -> Option<Self> {
         let (mut whole, blocks) = (self.clone(), ((new.start_s - self.analysis.start_s) / BLOCK_S).round());
         let is_in_line = (new.start_s - self.analysis.start_s - blocks * BLOCK_S).abs() < GRID_SLACK_S;
         let [own_delay, new_delay] = [-blocks, blocks].map(|blocks| (blocks as u64).saturating_mul(BLOCK_STEPS));
@@ -29,9 +29,11 @@ impl EditedTake {
         {
             return None;
         }
-        whole.turn_to(&new.orientation);
+        if !new.is_turning {
+            whole.turn_to(&new.orientation);
+        }
         let (mut next_number, edited) =
-            (whole.next_number(), Vec::from_iter(self.edits.iter().flat_map(Edit::numbers)));
+            (whole.next_number().max(least_number), Vec::from_iter(self.edits.iter().flat_map(Edit::numbers)));
         let mut old = Arc::unwrap_or_clone(whole.analysis);
         old.delay(own_delay);
         new.delay(new_delay);
@@ -56,9 +58,16 @@ impl EditedTake {
                 }
             }
         }
-        let continued =
-            old.sources.iter().zip(partners).map(|(own, partner)| own.continued(&kept, partner, &new.covered));
-        sources.extend(continued.filter(|source| !source.sounds.is_empty() || edited.contains(&source.number)));
+        for (own, partner) in old.sources.iter().zip(partners) {
+            // A person who has not been heard again yet may still come.
+            let was_heard_again =
+                !own.sounds.is_empty() && own.sounds.iter().all(|sound| new.covered.contains(sound.steps().start));
+            let is_awaited = edited.contains(&own.number) || (own.kind == Kind::Speech && !was_heard_again);
+            sources.extend(
+                Some(own.continued(&kept, partner, &new.covered))
+                    .filter(|source| is_awaited || !source.sounds.is_empty()),
+            );
+        }
         sources.sort_by_key(|source| source.number);
         let spot = |index: usize| match [&old, &new].map(|take| take.spots.get(index).and_then(Option::as_ref)) {
             [Some(own), partner] => Some(own.continued(&kept, partner, &new.covered)),

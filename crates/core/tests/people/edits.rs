@@ -54,6 +54,21 @@ fn a_path_passes_through_its_key_points_and_is_untouched_far_from_them() {
 }
 
 #[test]
+fn after_a_split_each_side_is_reset_alone_and_a_pin_stays_with_the_earlier() {
+    let (take, [first, later]) = (interview().take(), [0, 3].map(Identity::Source));
+    let split = Edit::Split { source: 0, step: step(5.0), new_source: 3 };
+    let places = |edits: &[Edit]| {
+        let take = edited(&take, edits);
+        [(first, 100), (later, 900)]
+            .map(|(of, step)| take.get(of).unwrap().path.direction_at(step).angle_deg(Direction::UP) < 1.0)
+    };
+    let [early_key, late_key, pin] = [Some(100), Some(900), None].map(|step| Edit::place(first, step, Direction::UP));
+    assert_eq!(places(&[early_key.clone(), late_key.clone(), split.clone(), Edit::Reset { of: later }]), [true, false]);
+    assert_eq!(places(&[early_key, late_key, split.clone(), Edit::Reset { of: first }]), [false, true]);
+    assert_eq!(places(&[pin, split]), [true, false]);
+}
+
+#[test]
 fn a_given_slot_keeps_its_source_and_free_slots_take_the_others() {
     let take = edited(
         &interview().take(),

@@ -43,7 +43,7 @@ fn a_later_capture_of_an_earlier_part_keeps_numbers_edits_and_flat_lanes() {
     // The second person is heard first there.
     let second = Identity::Source(0);
     first.edits = vec![Edit::Name { of: second, name: "Second".into() }, Edit::place(second, Some(100), at(40.0))];
-    let whole = first.spliced(alone(&scene, 0..110)).unwrap();
+    let whole = first.spliced(alone(&scene, 0..110), 0).unwrap();
     let take = whole.result();
     assert_eq!((take.start_s, take.sources.len(), take.name(second)), (0.0, 3, "Second".into()));
     assert!(whole.analysis.sources.iter().all(|source| source.path.still().is_some()));
@@ -54,16 +54,37 @@ fn a_later_capture_of_an_earlier_part_keeps_numbers_edits_and_flat_lanes() {
             && keyed.direction.angle_deg(at(40.0)) < 0.01
     );
 
-    let again = whole.spliced(alone(&scene, 0..255)).unwrap().result();
+    let again = whole.spliced(alone(&scene, 0..255), 0).unwrap().result();
     assert!(again.sources.len() == 3 && again.sources[0].path.direction_at(0).angle_deg(at(SEATS[1])) < 4.0);
-    assert!(whole.spliced(Take { start_s: 0.04, ..alone(&scene, 0..30) }).is_none());
+    assert!(whole.spliced(Take { start_s: 0.04, ..alone(&scene, 0..30) }, 0).is_none());
+}
+
+#[test]
+fn a_person_who_is_missing_from_the_first_new_part_keeps_their_number_for_a_later_one() {
+    let scene = interview();
+    let uncovered = Take { covered: Default::default(), ..alone(&scene, 0..255) };
+    let begun = EditedTake::from(uncovered).spliced(alone(&scene, 0..26), 0).unwrap();
+    let take = begun.spliced(alone(&scene, 55..80), 0).unwrap().result();
+    assert_eq!(
+        Vec::from_iter(take.sources.iter().map(|source| (source.number, source.sounds.len()))),
+        [(0, 1), (1, 0), (2, 1)]
+    );
+}
+
+#[test]
+fn a_part_in_which_the_microphone_turns_leaves_the_earlier_ones_where_they_are() {
+    let scene = interview();
+    let mut turning = Take { is_turning: true, ..alone(&scene, 110..255) };
+    turning.orientation.yaw_deg = 90.0;
+    let take = EditedTake::from(alone(&scene, 0..110)).spliced(turning, 0).unwrap().result();
+    assert!(take.is_turning && take.sources[0].path.direction_at(100).angle_deg(at(SEATS[0])) < 4.0);
 }
 
 #[test]
 fn a_walker_goes_on_from_one_capture_into_the_next() {
     let (mut scene, path) = (Scene::new(10), |time_s: f32| at(15.0 * time_s));
     scene.say(0, 0.0..9.5, path);
-    let take = EditedTake::from(alone(&scene, 0..50)).spliced(alone(&scene, 50..105)).unwrap().result();
+    let take = EditedTake::from(alone(&scene, 0..50)).spliced(alone(&scene, 50..105), 0).unwrap().result();
     assert_eq!(take.sources.len(), 1);
     assert!((1..9).all(|second| take.sources[0].path.direction_at(100 * second).angle_deg(path(second as f32)) < 8.0));
 }

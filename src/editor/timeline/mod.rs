@@ -1,24 +1,22 @@
 //! The whole take against the host's timeline, with a lane for each source.
 
-use std::ops::Range;
+mod lane;
 
-use egui::{
-    Align, Align2, Layout, Mesh, Painter, Rect, Response, Role, ScrollArea, Sense, Shape, Stroke, Ui, Vec2, WidgetInfo,
-    pos2, vec2,
-};
-use ormia_core::take::{Identity, Take, TakeSource};
+use std::{collections::HashMap, ops::Range};
 
+use egui::{Align, Align2, Layout, Painter, Rect, Role, ScrollArea, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
+use ormia_core::take::{Identity, Playback, Take};
+
+use self::lane::Curve;
 use super::{
-    Model, scene,
-    theme::{self, ACCENT, BACKGROUND, CONTROL, DIM, LINE, SURFACE, TEXT, WARNING},
+    Model,
+    theme::{self, ACCENT, CONTROL, DIM, LINE, TEXT, WARNING},
 };
 use crate::shared::lock;
 
 const HEADER_WIDTH: f32 = 128.0;
 const LANE_HEIGHT: f32 = 30.0;
 const RULER_HEIGHT: f32 = 18.0;
-/// The azimuth is drawn through a point every this many points of the screen.
-const CURVE_PITCH: f32 = 4.0;
 const SHORTEST_S: f64 = 0.5;
 const TICKS_S: [f64; 14] = [0.1, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1_800.0, 3_600.0, 14_400.0];
 
@@ -28,10 +26,12 @@ pub struct Timeline {
     window_s: Option<Range<f64>>,
     /// The selection that the lanes were last scrolled to.
     revealed: Option<Identity>,
+    /// Of the lanes that were last shown.
+    curves: HashMap<Identity, Curve>,
 }
 
 /// Between the timeline and the screen.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Axis {
     left: f32,
     start_s: f64,
@@ -100,7 +100,7 @@ impl Timeline {
         });
     }
 
-    pub fn show(&mut self, ui: &mut Ui, model: Model, take: &ormia_core::take::Playback) {
+    pub fn show(&mut self, ui: &mut Ui, model: Model, take: &Playback) {
         let (view, extent_s, area) = (model.take, extent_s(model, take), ui.available_rect_before_wrap());
         let window_s = self.window_s(&extent_s);
         if view.is_playing && !window_s.contains(&view.playhead_s) {
@@ -144,8 +144,11 @@ impl Timeline {
                     let top = ui.cursor().top() + (index as f32 - shown.start as f32) * LANE_HEIGHT;
                     ui.scroll_to_rect(Rect::from_x_y_ranges(area.x_range(), top..=top + LANE_HEIGHT), None);
                 }
+                let mut curves = std::mem::take(&mut self.curves);
                 for &(identity, source) in &lanes[shown] {
-                    let response = lane(ui, model, axis, (identity, source), take);
+                    let curve = Curve::reusing(curves.remove(&identity), (axis, body.width()), view, take, source);
+                    let response = lane::show(ui, model, &curve, (identity, source), take);
+                    self.curves.insert(identity, curve);
                     self.adjust(&extent_s, (1.0, 0.0), -f64::from(response.drag_delta().x) / axis.points_per_s);
                 }
                 if lanes.is_empty() {
@@ -181,84 +184,4 @@ fn paint_ruler(painter: &Painter, rect: Rect, axis: Axis, Model { shared, .. }: 
             DIM,
         );
     }
-}
-
-fn lane(
-    ui: &mut Ui,
-    Model { take: view, .. }: Model,
-    axis: Axis,
-    (identity, source): (Identity, &TakeSource),
-    take: &Take,
-) -> Response {
-    let (rect, _) = ui.allocate_exact_size(vec2(ui.available_width(), LANE_HEIGHT), Sense::hover());
-    let response = ui.interact(rect, ui.scope_id().with(identity), Sense::click_and_drag());
-    let (name, is_selected) = (take.name(identity), view.selected.get() == Some(identity));
-    let slots = if view.is_shown { view.slots_of(identity) } else { String::new() };
-    let detail = Vec::from_iter(
-        [&*slots, if source.corrections.is_pinned { "Pinned" } else { "" }].into_iter().filter(|part| !part.is_empty()),
-    )
-    .join(" · ");
-    response.widget_info(|| {
-        WidgetInfo::selected(Role::Button, true, is_selected, format!("Lane of {name} {detail}").trim())
-    });
-    let (header, body) = rect.shrink2(vec2(0.0, 1.0)).split_left_right_at_x(axis.left);
-    if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.clicked()) {
-        view.selected.set(Some(identity));
-        view.cursor_s.set(if body.contains(pointer) { axis.time_s(pointer.x) } else { view.cursor_s.get() });
-    }
-    ui.painter().rect_filled(
-        if is_selected { header.union(body) } else { body },
-        2.0,
-        if is_selected { CONTROL } else { SURFACE },
-    );
-    let (painter, colour, step) = (ui.painter_at(header.shrink2(vec2(2.0, 0.0))), theme::colour(identity), view.step());
-    scene::badge(
-        &painter,
-        header.left_center() + vec2(15.0, 0.0),
-        9.0,
-        identity,
-        !source.sounds_in(step..step + 1).is_empty(),
-    );
-    let name_top = if detail.is_empty() { 6.0 } else { 0.0 };
-    painter.text(header.left_top() + vec2(31.0, name_top), Align2::LEFT_TOP, name, theme::font(13.0), TEXT);
-    painter.text(header.left_bottom() + vec2(31.0, 0.0), Align2::LEFT_BOTTOM, detail, theme::font(10.5), DIM);
-
-    let (painter, mut bars) = (ui.painter_at(body), Mesh::default());
-    let mut sounds = source.sounds_in(axis.step(take, body.left())..axis.step(take, body.right()) + 1);
-    while let Some(sound) = sounds.first() {
-        let [left, right] = [sound.steps().start, sound.steps().end].map(|step| axis.x(take.time_s(step - 1)));
-        bars.add_colored_rect(
-            Rect::from_x_y_ranges(left..=right.max(left + 1.0), body.y_range()),
-            colour.gamma_multiply(0.35),
-        );
-        // Sounds that lie within the same point are drawn once.
-        let next = axis.step(take, right.max(left + 1.0));
-        sounds = &sounds[sounds.partition_point(|sound| sound.steps().end <= next).max(1)..];
-    }
-    painter.add(bars);
-    let point = |x: f32, step: u64| {
-        pos2(x, body.center().y - view.direction(source, step).azimuth_deg() / 360.0 * (body.height() - 4.0))
-    };
-    let columns =
-        (0..=(body.width() / CURVE_PITCH).ceil() as usize).map(|column| body.left() + CURVE_PITCH * column as f32);
-    let mut curve = Vec::from_iter(columns.map(|x| point(x, axis.step(take, x))));
-    let ends = curve.clone();
-    let mut index = 0;
-    // A flat stretch needs only its ends.
-    curve.retain(|point| {
-        index += 1;
-        index == 1 || ends.get(index).is_none_or(|next| next.y != point.y || ends[index - 2].y != point.y)
-    });
-    for run in curve.chunk_by(|a, b| (a.y - b.y).abs() < body.height() / 2.0) {
-        painter.line(run.into(), Stroke::new(1.5, colour));
-    }
-    for &step in &source.corrections.key_steps {
-        let centre = point(axis.x(take.time_s(step)), step);
-        painter.add(Shape::convex_polygon(
-            [Vec2::X, Vec2::Y, -Vec2::X, -Vec2::Y].map(|to| centre + to * 4.5).into(),
-            TEXT,
-            Stroke::new(1.0, BACKGROUND),
-        ));
-    }
-    response
 }
