@@ -12,7 +12,7 @@ import time
 import numpy as np
 import soundfile
 from desktop import ISOLATED, desktop
-from scenes import RATE, angle_deg, bursts, panned, unit, walk
+from scenes import RATE, angle_deg, bursts, panned, unit, vowel, walk
 
 PORT = "9000"
 
@@ -139,10 +139,10 @@ def bounce(home, bundle, recording, rate):
 
 
 def test_each_voice_is_panned_to_its_corrected_seat_in_a_bounce_after_a_reload(tmp_path, bundle):
-    # The longest turns come first in the lanes. The third is found far from where the user wants it.
-    turns, found, wanted = [(0, 8), (8.5, 14), (14.5, 17.5)], [60, -45, 150], [60, -45, 109]
-    times = np.arange(18 * RATE) / RATE
-    voices = [bursts(seed, 18) * ((start <= times) & (times < end)) for seed, (start, end) in enumerate(turns)]
+    # Those who speak longest come first in the lanes. The third is found far from where the user wants it.
+    found, wanted, times = [60, -45, 150], [60, -45, 109], np.arange(18 * RATE) / RATE
+    turns = [(times % 6 >= start) & (times % 6 < end) for start, end in [(0, 3.2), (2.6, 4.8), (4.4, 5.6)]]
+    voices = [vowel(pitch_hz, 18) * turn for pitch_hz, turn in zip([110, 230, 165], turns, strict=True)]
     scene = sum(
         panned(voice, lambda t, seat=seat: unit(seat + 0 * t, 10)) for voice, seat in zip(voices, found, strict=True)
     )

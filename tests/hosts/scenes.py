@@ -22,6 +22,13 @@ def bursts(seed, seconds):
     return 0.05 * swell * np.random.default_rng(seed).standard_normal(len(times))
 
 
+def vowel(pitch_hz, seconds):
+    """A buzz with a wavering pitch, in about four syllables a second."""
+    times = np.arange(seconds * RATE) / RATE
+    cycles = np.cumsum(pitch_hz * (1 + 0.1 * np.sin(pitch_hz / 20 * times))) / RATE
+    return 0.1 * (cycles % 1 - 0.5) * np.sin(np.pi * (3.5 + pitch_hz / 200) * times) ** 2
+
+
 def panned(sound, path):
     x, y, z = path(np.arange(len(sound)) / RATE).T
     return sound[:, None] * np.stack([np.ones_like(x), y, z, x], 1)

@@ -47,6 +47,25 @@ fn assert_message(bytes: &[u8], (address, tags, arguments): &(String, &str, Vec<
 }
 
 #[test]
+fn a_take_is_sent_from_the_first_block_of_a_seek_with_no_live_message_among_its_own() {
+    let _quiet = support::quiet_machine();
+    let (receiver, audio) = (Receiver::open(), support::scenes::interview());
+    let mut host = receiver.host(&[("Capture", "On")]);
+    host.pacing.speed = None;
+    host.announce_render(true);
+    host.play(&audio);
+    host.save();
+    receiver.drain();
+    host.announce_render(false);
+    (host.position, host.pacing.speed) = (Some(3 * SECOND as u64), Some(1.0));
+    host.play(&audio[3 * SECOND..][..256]);
+    let first = receiver.drain();
+    host.play(&audio[3 * SECOND + 256..][..SECOND / 2]);
+    let (later, azimuth) = (receiver.drain(), f32::from_be_bytes(first[0][first[0].len() - 12..][..4].try_into().unwrap()));
+    assert!((azimuth + 40.0).abs() < 4.0 && later.len() > 10 && later.iter().all(|message| *message == first[0]));
+}
+
+#[test]
 fn each_preset_follows_its_convention_for_front_left_and_up() {
     let _quiet = support::quiet_machine();
     let places = [
