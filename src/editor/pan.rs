@@ -16,6 +16,7 @@ use ormia_io::take_file;
 
 use super::{
     IDLE_FRAME, PluginEditor, contained,
+    controls::Form,
     file_chooser::FileChooser,
     theme::{self, ACCENT, WARNING, angles},
     window::{Content, Sizes},
@@ -50,11 +51,11 @@ impl Content for PanEditor {
         self.has_failed = false;
     }
 
-    fn show(&mut self, ui: &mut Ui, _: &ParamSetter) {
+    fn show(&mut self, ui: &mut Ui, setter: &ParamSetter) {
         self.shared.editor_is_open.store(true, Relaxed);
         let well = Frame::new().fill(theme::BACKGROUND).inner_margin(Margin::symmetric(14, 10));
         self.has_failed = contained(ui, self.has_failed, |ui| {
-            drop(CentralPanel::default().frame(well).show(ui, |ui| self.lay_out(ui)))
+            drop(CentralPanel::default().frame(well).show(ui, |ui| self.lay_out(ui, setter)))
         });
         ui.request_repaint_after(IDLE_FRAME);
     }
@@ -88,7 +89,7 @@ impl PanEditor {
         directory::refresh();
     }
 
-    fn lay_out(&mut self, ui: &mut Ui) {
+    fn lay_out(&mut self, ui: &mut Ui, setter: &ParamSetter) {
         let pick = self.shared.params.pick.get();
         ui.horizontal(|ui| {
             ui.label(RichText::new("ORMIA PAN").size(16.0).extra_letter_spacing(2.0));
@@ -125,7 +126,11 @@ impl PanEditor {
         }
         self.take_loaded(pick.clone());
         ui.separator();
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| self.choices(ui, pick.as_ref()));
+        ScrollArea::vertical()
+            .auto_shrink(false)
+            .max_height(ui.available_height() - 30.0)
+            .show(ui, |ui| self.choices(ui, pick.as_ref()));
+        Form { ui, setter, edits: 0 }.slider("Offset", &self.shared.params.offset_deg, "Added to the source's azimuth");
     }
 
     fn status(&self, ui: &mut Ui, pick: Option<&Pick>) {

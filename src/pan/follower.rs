@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use nice_plug::prelude::Transport;
-use ormia_core::{Aim, Direction, TrackPanner, take::Identity};
+use ormia_core::{Aim, Direction, Quat, TrackPanner, take::Identity};
 use triple_buffer::Output;
 
 use super::{PanShared, pick::Pick};
@@ -53,9 +53,13 @@ impl Follower {
                 self.live.unwrap_or_else(|| (None, lane.map_or(pick.home, |lane| lane.direction_at(playhead_s))));
             pick.live.as_ref().and_then(|live| follow(live, pick, last)).unwrap_or(last)
         });
+        let offset = Quat::from_rotation_z(shared.params.offset_deg.value().to_radians());
         let direction = |position: i64| {
             let time_s = if transport.playing { position as f64 / self.sample_rate_hz } else { playhead_s };
-            self.live.map(|(_, direction)| direction).or_else(|| Some(lane?.direction_at(time_s)))
+            self.live
+                .map(|(_, direction)| direction)
+                .or_else(|| Some(lane?.direction_at(time_s)))
+                .map(|direction| direction.rotated(offset))
         };
         let is_bypassed = shared.params.bypass.value();
         self.panner.process(bus, self.position, |position| match direction(position) {

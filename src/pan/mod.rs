@@ -15,7 +15,7 @@ use crate::{
     LAYOUTS, MAX_CHANNELS, Ormia,
     adapter::{self, HostLink, Hosted, ORDERS, Widths},
     directory, editor,
-    params::Saved,
+    params::{Saved, angle},
     shared::Shared,
 };
 
@@ -36,6 +36,8 @@ static PAN_LAYOUTS: [AudioIOLayout; 3 * MAX_CHANNELS] = {
 pub struct PanParams {
     #[id = "bypass"]
     pub bypass: BoolParam,
+    #[id = "offset"]
+    pub offset_deg: FloatParam,
     #[persist = "pick"]
     pub pick: PickStore,
     /// In points.
@@ -47,6 +49,7 @@ impl Default for PanParams {
     fn default() -> Self {
         Self {
             bypass: BoolParam::new("Bypass", false).make_bypass(),
+            offset_deg: angle("Azimuth Offset", 180.0),
             pick: PickStore::default(),
             editor_size: Arc::default(),
         }

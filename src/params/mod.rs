@@ -13,6 +13,7 @@ use std::sync::{
 };
 
 pub use choices::*;
+pub use kinds::angle;
 pub use learnt::SpotLink;
 use nice_plug::prelude::*;
 use ormia_core::{
@@ -23,7 +24,7 @@ use ormia_core::{
 pub use state::Saved;
 
 use self::{
-    kinds::{angle, frequency, linear, optional, output, percent, skewed, whole},
+    kinds::{frequency, linear, optional, output, percent, skewed, whole},
     learnt::LearntSpots,
 };
 use crate::{

@@ -63,6 +63,9 @@ impl Video {
         let start_s = (self.delay_s + (first as f64 - 0.25) / self.frame_rate_hz).max(0.0);
         let filter = format!("fps={}:start_time=0,scale={width}:{height}:flags=fast_bilinear", self.frame_rate_hz);
         let mut command = ffmpeg::command("ffmpeg");
+        // The other cores are for the DAW, or for the encoder.
+        let threads = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).max(1)).to_string();
+        command.args(["-threads", &threads, "-filter_threads", &threads]);
         ffmpeg::add_input(command.args(["-nostdin", "-ss", &format!("{start_s:.6}")]), &self.path)?;
         command.args([
             "-map",

@@ -71,6 +71,14 @@ impl GuiContextInner for Host {
     fn request_restart(&self) {}
 }
 
+fn type_in<T>(ui: &mut Harness<T>, role: Role, label: &str, text: &str) {
+    ui.get_by_role_and_label(role, label).focus();
+    ui.run_steps(3);
+    ui.key_press_modifiers(Modifiers::COMMAND, Key::A);
+    ui.event(Event::Text(text.into()));
+    ui.key_press(Key::Enter);
+}
+
 /// What gives the plugin its audio.
 enum Source {
     Feed(Box<Feed>),
@@ -165,11 +173,7 @@ impl Rig {
     }
 
     fn type_in(&mut self, role: Role, label: &str, text: &str) {
-        self.ui.get_by_role_and_label(role, label).focus();
-        self.settle();
-        self.ui.key_press_modifiers(Modifiers::COMMAND, Key::A);
-        self.ui.event(Event::Text(text.into()));
-        self.ui.key_press(Key::Enter);
+        type_in(&mut self.ui, role, label, text);
         self.settle();
     }
 

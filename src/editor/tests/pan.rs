@@ -16,7 +16,8 @@ impl PanRig {
         let (shared, daw) =
             (component.shared.clone(), vst3::Host::around(vst3::Kind::Ardour, component.to_com_ptr().unwrap()));
         daw.activate();
-        let show = |ui: &mut Ui, editor: &mut PanEditor| editor.show(ui, &ParamSetter::new(&Host::default()));
+        let host = Host::default();
+        let show = move |ui: &mut Ui, editor: &mut PanEditor| editor.show(ui, &ParamSetter::new(&host));
         // Other tests' Ormias are listed too.
         let mut rig = Self {
             daw,
@@ -38,6 +39,11 @@ impl PanRig {
             node.accesskit_node().label().is_some_and(|own| own == label || own.starts_with(&format!("{label}, at")))
         };
         self.ui.get_all_by_role(Role::Button).find(is_it).expect(label).click_accesskit();
+        self.settle();
+    }
+
+    fn type_in(&mut self, role: Role, label: &str, text: &str) {
+        type_in(&mut self.ui, role, label, text);
         self.settle();
     }
 
@@ -137,11 +143,7 @@ fn it_loads_a_take_file_and_takes_its_lane_anew_on_reload() {
     drop(rig);
     let path = folder.path().join("take-1.json");
     pan.press("Open take file…");
-    pan.ui.get_by_label("Path").focus();
-    pan.settle();
-    pan.ui.key_press_modifiers(Modifiers::COMMAND, Key::A);
-    pan.ui.event(Event::Text(path.to_str().unwrap().into()));
-    pan.ui.key_press(Key::Enter);
+    pan.type_in(Role::TextInput, "Path", path.to_str().unwrap());
     pan.wait_for("Caller");
     pan.press("Caller");
     pan.assert_at(seat(2));
@@ -154,4 +156,6 @@ fn it_loads_a_take_file_and_takes_its_lane_anew_on_reload() {
     pan.press("Reload");
     pan.wait_for("cannot open the take");
     pan.assert_at(Direction::LEFT);
+    pan.type_in(Role::SpinButton, "Azimuth Offset", "-90");
+    pan.assert_at(Direction::FRONT);
 }
