@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::{Automation, RowStyle};
+use crate::{Automation, RowStyle, has_extension};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileKind {
@@ -39,7 +39,7 @@ impl FileKind {
     }
 
     pub fn of(path: &Path) -> Result<Self> {
-        let fits = |kind: &Self| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(kind.extension()));
+        let fits = |kind: &Self| has_extension(path, &[kind.extension()]);
         match Self::NAMED.into_iter().map(|(_, kind)| kind).find(fits) {
             Some(kind) => Ok(kind),
             None => {

@@ -3,6 +3,7 @@
 pub mod audio;
 mod automation;
 pub mod export;
+mod extension;
 mod ffmpeg;
 mod file_kind;
 mod pending_file;
@@ -12,6 +13,7 @@ mod temporary;
 pub mod video;
 
 pub use automation::{Automation, ControlLog, SaveOptions};
+pub use extension::has_extension;
 pub use file_kind::FileKind;
 pub use pending_file::{FileSet, PendingFile, is_stream};
 pub use table::{DEFAULT_ROW_INTERVAL_S, Row, RowGrid, RowStyle, Rows};

@@ -31,9 +31,7 @@ pub fn files_below(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
         let path = entry.with_context(|| format!("cannot read {}", folder.display()))?.into_path();
         let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        if !is_hidden
-            && path.extension().is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
-        {
+        if !is_hidden && ormia_io::has_extension(&path, extensions) {
             files.push(path);
         }
     }

@@ -26,8 +26,7 @@ pub struct Picture {
 }
 
 pub fn is_still(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| ["png", "jpg", "jpeg"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    ormia_io::has_extension(path, &["png", "jpg", "jpeg"])
 }
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ mod spot_options;
 
 use std::{
     io::{self, IsTerminal},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
 };
 
@@ -142,14 +142,12 @@ impl Locate {
             self.lookahead_ms().is_none() || !self.spots.spot_place.contains(&SpotPlace::Fixed),
             "a fixed spot needs the whole take: leave out --lookahead"
         );
-        let ends_in =
-            |path: &Path, wanted| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
         ensure!(
-            self.spots.render.as_deref().is_none_or(|path| ends_in(path, "wav")),
+            self.spots.render.as_deref().is_none_or(|path| ormia_io::has_extension(path, &["wav"])),
             "--render writes WAV, so its file must end in .wav"
         );
         ensure!(
-            self.overlay.as_deref().is_none_or(|path| ends_in(path, "mp4")),
+            self.overlay.as_deref().is_none_or(|path| ormia_io::has_extension(path, &["mp4"])),
             "--overlay writes MP4, so its file must end in .mp4"
         );
         self.check_takes(inputs, destination)?;

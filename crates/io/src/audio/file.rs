@@ -38,7 +38,7 @@ fn open_part(path: &Path) -> Result<(Header, Box<dyn Decoder>)> {
         "the file has {channels} channels, and Ormia reads up to {MAX_CHANNELS}"
     );
     ensure!((1_000..=768_000).contains(&header.sample_rate_hz), ormia_core::Error::SampleRate(header.sample_rate_hz));
-    header.declared.is_b_format |= path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("amb"));
+    header.declared.is_b_format |= crate::has_extension(path, &["amb"]);
     Ok((header, decoder))
 }
 

@@ -19,7 +19,7 @@ const EXTENSIONS: [&str; 25] = [
 
 /// Whether its extension is one of sound or video.
 pub fn has_audio_name(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    crate::has_extension(path, &EXTENSIONS)
 }
 
 /// Whether this is a file of sound or video, by its content, or else by its name if it may only be damaged.

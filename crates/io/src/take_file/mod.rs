@@ -24,7 +24,7 @@ const MAX_BYTES: u64 = 512 << 20;
 
 /// By its name.
 pub fn is_take(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
+    crate::has_extension(path, &[EXTENSION])
 }
 
 /// As it will be once it has been stored and read again.
