@@ -3,3 +3,4 @@
 pub const FULL: &[u8] = include_bytes!("full.ormia");
 pub const VOICE: &[u8] = include_bytes!("voice.ormia");
 pub const PHASE: &[u8] = include_bytes!("phase.ormia");
+pub const ISOLATION: &[u8] = include_bytes!("isolation.ormia");

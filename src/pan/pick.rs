@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use nice_plug::params::persist::PersistentField;
 use ormia_core::{
-    Direction, ESTIMATES_PER_SECOND, Quat,
+    Direction, Quat,
     take::{Identity, Path, Take},
 };
 use ormia_io::take_file::{self, StoredPath};
@@ -41,9 +41,7 @@ pub struct Lane {
 
 impl Lane {
     pub fn direction_at(&self, time_s: f64) -> Direction {
-        let steps = ((time_s - self.start_s) * f64::from(ESTIMATES_PER_SECOND)).max(0.0);
-        let [from, to] = [0, 1].map(|later| self.path.direction_at(steps as u64 + later));
-        if from == to { from } else { from.towards(to, steps.fract() as f32) }.rotated(self.turn)
+        self.path.direction_after(time_s - self.start_s).rotated(self.turn)
     }
 }
 

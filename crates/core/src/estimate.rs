@@ -112,7 +112,7 @@ impl Estimate {
     }
 
     /// The spots that sound and have been found, as sources with their own numbers as tracks.
-    pub fn sounding_spots(&self) -> impl Iterator<Item = Source> {
+    pub fn sounding_spots(&self) -> impl Iterator<Item = Source> + Clone {
         (0..).zip(self.spots).filter(|(_, spot)| spot.sounding).filter_map(
             |(track, Spot { placement, confidence, level_db, .. })| {
                 Some(Source { track, direction: placement?.direction, confidence, level_db, ..Source::default() })

@@ -22,6 +22,7 @@
 //! 5. [`control`]: look-ahead, slots and scaling.
 //! 6. `render`: the built-in panner.
 //! 7. [`take`]: what is known once a whole recording has been heard.
+//! 8. [`isolate`]: each source's own sound.
 //!
 //! Each uses only `dsp`, `nn` and the results of those before it. [`Analyzer`] runs the first four, and [`Pipeline`]
 //! the first five.
@@ -35,6 +36,7 @@ mod direction;
 mod error;
 mod estimate;
 mod input;
+pub mod isolate;
 mod models;
 mod pipeline;
 mod render;
@@ -63,6 +65,6 @@ pub use input::{DEFAULT_CAPSULE_RADIUS_MM, Fault, Format, Frame, Mounting, Notic
 pub use models::{FullModel, Models};
 pub use nn::Weights;
 pub use pipeline::{Pipeline, PipelineSettings, Step};
-pub use render::{Aim, Output, Panner, PannerSettings, TrackPanner};
+pub use render::{Aim, Output, Panner, PannerSettings, SceneConverter, TrackPanner};
 pub use settings::{BAND_HZ, EXCLUDED_REGIONS, Model, Settings};
 pub use spots::{MAX_SPOT_DELAY_MS, SpotFrame, SpotInput, SpotMode, SpotSettings};

@@ -3,6 +3,7 @@ use std::sync::{Arc, LazyLock};
 use crate::{
     Error, Weights,
     doa::{DoaNetwork, phase::PhaseModel},
+    isolate::PostFilter,
     nn::Dense,
     take::voice::VoiceModel,
     track::TrackNetwork,
@@ -14,6 +15,7 @@ pub struct Models {
     pub full: FullModel,
     pub phase: PhaseModel,
     pub voice: VoiceModel,
+    pub isolation: PostFilter,
 }
 
 impl Models {
@@ -23,7 +25,8 @@ impl Models {
             let full = FullModel::from_bytes(ormia_weights::FULL)?;
             let phase = PhaseModel::from_bytes(ormia_weights::PHASE)?;
             let voice = VoiceModel::from_bytes(ormia_weights::VOICE)?;
-            Ok(Arc::new(Models { full, phase, voice }))
+            let isolation = PostFilter::from_bytes(ormia_weights::ISOLATION)?;
+            Ok(Arc::new(Models { full, phase, voice, isolation }))
         });
         EMBEDDED.clone()
     }

@@ -1,5 +1,6 @@
 //! The files that Ormia reads and writes, for the command and the plugin alike.
 
+pub mod adm;
 pub mod audio;
 mod automation;
 pub mod export;

@@ -10,11 +10,13 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser, ValueEnum};
-use ormia_core::{FullModel, Model, Models, Weights, doa::phase::PhaseModel, take::voice::VoiceModel};
+use ormia_core::{
+    FullModel, Model, Models, Weights, doa::phase::PhaseModel, isolate::PostFilter, take::voice::VoiceModel,
+};
 use ormia_options::AnalysisOptions;
 use ormia_train::{
     evaluate::Score,
-    learn::{Plan, doa_network, phase, track_network, voice},
+    learn::{Plan, doa_network, isolation, phase, track_network, voice},
     recordings::{self, Recordings},
     scene::{Scenes, rng_for},
     simulate::{Simulator, Style},
@@ -38,6 +40,7 @@ enum Trained {
     Full,
     Phase,
     Voice,
+    Isolation,
 }
 
 #[derive(Args)]
@@ -82,7 +85,7 @@ struct Simulate {
     out: PathBuf,
     #[arg(long, value_enum, default_value = "varied")]
     style: Style,
-    /// Each lasts 10 s
+    /// Most last 10 s
     #[arg(long, default_value_t = 100)]
     scenes: usize,
     #[arg(long, default_value_t = 0)]
@@ -95,6 +98,7 @@ impl Train {
             Trained::Full => FullModel::NAME,
             Trained::Phase => PhaseModel::NAME,
             Trained::Voice => VoiceModel::NAME,
+            Trained::Isolation => PostFilter::NAME,
         };
         let out = self
             .out
@@ -102,35 +106,44 @@ impl Train {
             .unwrap_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../assets/{name}.ormia")));
         // Opened first, so that a bad path is reported before the long wait.
         let mut file = ormia_io::PendingFile::create(&out)?;
+        let folder = out.with_extension("checkpoints");
+        let data = format!("{:?}", (self.sounds.as_ref().or(self.recordings.as_ref()), &self.refine));
+        let plan = Plan { seed: self.seed, effort: self.effort, checkpoints: Some((folder, data)) };
         let bytes = match (&self.sounds, &self.recordings) {
-            (folder, _) if self.model == Trained::Voice => {
-                let sounds = Sounds::load(folder.as_deref().context("the voice model is trained on --sounds")?)?;
-                voice::train(&sounds, &Plan { seed: self.seed, effort: self.effort })?.to_bytes()
+            (folder, _) if matches!(self.model, Trained::Voice | Trained::Isolation) => {
+                let folder = folder.as_deref().with_context(|| format!("the {name} model is trained on --sounds"))?;
+                let sounds = Sounds::load(folder)?;
+                match self.model {
+                    Trained::Voice => voice::train(&sounds, &plan)?.to_bytes(),
+                    _ => isolation::train(&sounds, &plan).to_bytes(),
+                }
             }
             (Some(folder), _) => {
                 let sounds = Sounds::load(folder)?;
                 let [varied, mild] = [Style::Varied, Style::Mild].map(|style| Simulator { sounds: &sounds, style });
-                self.train(&[&varied, &mild])?
+                self.train(&[&varied, &mild], &plan)?
             }
-            (None, folder) => self.train(&[&Recordings::find(folder.as_deref().context("nothing to train on")?)?])?,
+            (None, folder) => {
+                self.train(&[&Recordings::find(folder.as_deref().context("nothing to train on")?)?], &plan)?
+            }
         };
         file.write_all(&bytes)?;
         file.commit()?;
+        plan.remove_checkpoints()?;
         eprintln!("wrote {}", out.canonicalize()?.display());
         Ok(())
     }
 
     /// The `full` model uses the first of `supplies`.
-    fn train(&self, supplies: &[&dyn Scenes]) -> Result<Vec<u8>> {
-        let plan = Plan { seed: self.seed, effort: self.effort };
+    fn train(&self, supplies: &[&dyn Scenes], plan: &Plan) -> Result<Vec<u8>> {
         if self.model == Trained::Phase {
-            return Ok(phase::train(supplies, &plan)?.to_bytes());
+            return Ok(phase::train(supplies, plan)?.to_bytes());
         }
         let (doa, track) = match self.refine.as_deref().map(read_weights).transpose()? {
             Some(FullModel { doa, track }) => (doa, Some(track)),
-            None => (doa_network::train(supplies[0], &plan)?, None),
+            None => (doa_network::train(supplies[0], plan)?, None),
         };
-        Ok(FullModel { track: track_network::train(supplies[0], &doa, track, &plan)?, doa }.to_bytes())
+        Ok(FullModel { track: track_network::train(supplies[0], &doa, track, plan)?, doa }.to_bytes())
     }
 }
 

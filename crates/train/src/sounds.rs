@@ -64,6 +64,11 @@ impl Sounds {
         self.foreground.choose(rng).and_then(|folder| folder.choose(rng)).expect("no list is empty")
     }
 
+    /// `None` without a folder named `speech`.
+    pub fn talker(&self, rng: &mut SmallRng) -> Option<&[f32]> {
+        self.by_kind().0.choose(rng).copied()
+    }
+
     /// The speech, and all other sounds.
     pub fn by_kind(&self) -> (Vec<&[f32]>, Vec<&[f32]>) {
         let of_kind = |kind: bool| {

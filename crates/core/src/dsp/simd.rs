@@ -331,7 +331,26 @@ impl<const N: usize> Complex<N> {
 
     #[inline(always)]
     pub fn times(self, other: Self) -> Self {
-        Self { im: 0.0 - self.im, ..self }.cross(other)
+        self.conjugate().cross(other)
+    }
+
+    #[inline(always)]
+    pub fn conjugate(self) -> Self {
+        Self { im: 0.0 - self.im, ..self }
+    }
+
+    #[inline(always)]
+    pub fn power(self) -> Lanes<N> {
+        self.in_phase(self)
+    }
+}
+
+impl<const N: usize> Sub for Complex<N> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { re: self.re - other.re, im: self.im - other.im }
     }
 }
 

@@ -195,16 +195,17 @@ fn unpack<const END: usize>(packed: &[Complex32], [first, second]: &mut [Bins<EN
     }
 }
 
-/// The nearest multiple of 16 that the FFT has vectorised steps for.
-fn quick_size_near(length: f32) -> usize {
-    let is_quick = |size: &usize| {
-        let without = |rest: usize, factor: usize| {
-            std::iter::successors(Some(rest), move |n| n.is_multiple_of(factor).then(|| n / factor)).last()
-        };
-        [2, 3, 5, 7, 11].into_iter().try_fold(*size, without) == Some(1)
+/// Whether the FFT has vectorised steps for this multiple of 16.
+pub(crate) fn is_quick(size: usize) -> bool {
+    let without = |rest: usize, factor: usize| {
+        std::iter::successors(Some(rest), move |n| n.is_multiple_of(factor).then(|| n / factor)).last()
     };
+    [2, 3, 5, 7, 11].into_iter().try_fold(size, without) == Some(1)
+}
+
+fn quick_size_near(length: f32) -> usize {
     let distance = |size: &usize| ((*size as f32 - length).abs() * 16.0) as usize;
-    (16..2 * length as usize).step_by(16).filter(is_quick).min_by_key(distance).expect("16 is quick")
+    (16..2 * length as usize).step_by(16).filter(|&size| is_quick(size)).min_by_key(distance).expect("16 is quick")
 }
 
 #[cfg(test)]

@@ -60,7 +60,8 @@ impl Format {
 #[derive(Debug, Clone)]
 pub struct FormatConverter {
     format: Format,
-    matrix: Mat4,
+    /// Before the shelves, and after them.
+    matrices: [Mat4; 2],
     spacing: Option<Shelves>,
 }
 
@@ -83,9 +84,20 @@ impl FormatConverter {
         let shelves = Shelves { forward, feedback: (1.0 - pole) / (1.0 + pole), state: Vec4::ZERO };
         Self {
             format,
-            matrix: format.matrix(),
+            matrices: [format.matrix(), Mat4::IDENTITY],
             spacing: (format == Format::AFormat && capsule_radius_mm >= 1.0).then_some(shelves),
         }
+    }
+
+    /// One that takes AmbiX back to the format.
+    pub fn inverse(&self) -> Self {
+        let invert = |&Shelves { forward: [first, second], feedback, .. }: &Shelves| Shelves {
+            forward: [1.0 / first, feedback / first],
+            feedback: second / first,
+            state: Vec4::ZERO,
+        };
+        let [before, after] = self.matrices.map(|matrix| matrix.inverse());
+        Self { format: self.format, matrices: [after, before], spacing: self.spacing.as_ref().map(invert) }
     }
 
     #[inline(always)]
@@ -95,14 +107,14 @@ impl FormatConverter {
             return;
         }
         for frame in ambix {
-            let mut sample = self.matrix * Vec4::from_array(*frame);
+            let mut sample = self.matrices[0] * Vec4::from_array(*frame);
             if let Some(Shelves { forward, feedback, state }) = &mut self.spacing {
                 let output = forward[0] * sample + *state;
                 let next = forward[1] * sample - *feedback * output;
                 (sample, *state) =
                     (output, Vec4::select(next.abs().cmpgt(Vec4::splat(USABLE_MAGNITUDE.0)), next, Vec4::ZERO));
             }
-            *frame = sample.to_array();
+            *frame = (self.matrices[1] * sample).to_array();
         }
     }
 }
@@ -111,9 +123,13 @@ impl FormatConverter {
 #[inline(always)]
 pub fn keep_usable<const CHANNELS: usize>(input: &[[f32; CHANNELS]], clean: &mut [[f32; CHANNELS]]) {
     for (clean, &sample) in clean.as_flattened_mut().iter_mut().zip(input.as_flattened()) {
-        let usable = (sample.abs() > USABLE_MAGNITUDE.0) & (sample.abs() < USABLE_MAGNITUDE.1);
-        *clean = if usable { sample } else { 0.0 };
+        *clean = usable(sample);
     }
+}
+
+#[inline(always)]
+pub fn usable(sample: f32) -> f32 {
+    if (sample.abs() > USABLE_MAGNITUDE.0) & (sample.abs() < USABLE_MAGNITUDE.1) { sample } else { 0.0 }
 }
 
 #[cfg(test)]
@@ -140,6 +156,20 @@ mod tests {
         FormatConverter::new(48_000, Format::AFormat, corrected_radius_mm).convert(&input, &mut ambix);
         let error = |frame: &Frame| Vec4::from_array(*frame).distance_squared(source.encode(frame[0]).into());
         (ambix[240..].iter().map(error).sum::<f32>() / 120.0).sqrt()
+    }
+
+    #[test]
+    fn the_inverse_gives_back_every_format() {
+        let input = Vec::from_iter((0..200).map(|n| [1.0, 2.0, 3.0, 4.0].map(|pitch| (0.4 * pitch * n as f32).sin())));
+        for format in Format::ALL {
+            let (mut converter, mut ambix, mut back) =
+                (FormatConverter::new(48_000, format, 20.0), input.clone(), input.clone());
+            converter.convert(&input, &mut ambix);
+            converter.inverse().convert(&ambix, &mut back);
+            assert!(
+                back.as_flattened().iter().zip(input.as_flattened()).all(|(back, sent)| (back - sent).abs() < 1e-4)
+            );
+        }
     }
 
     #[test]

@@ -9,6 +9,6 @@ mod orientation;
 mod suspicion;
 
 pub use check::InputCheck;
-pub use format::{DEFAULT_CAPSULE_RADIUS_MM, Format, FormatConverter, Frame, keep_usable};
+pub use format::{DEFAULT_CAPSULE_RADIUS_MM, Format, FormatConverter, Frame, keep_usable, usable};
 pub use notices::{Fault, NoticeLog, Notices, Part};
 pub use orientation::{Mounting, Orientation};

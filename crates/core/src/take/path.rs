@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use glam::Quat;
 
-use crate::{Direction, Placement};
+use crate::{Direction, ESTIMATES_PER_SECOND, Placement};
 
 /// Thinning strays no further than this, in radians (0.1°) and in milliseconds.
 const TOLERANCE: (f32, f32) = (0.0017, 0.05);
@@ -154,6 +154,13 @@ impl Path {
 
     pub fn direction_at(&self, step: u64) -> Direction {
         self.at(step).direction
+    }
+
+    /// This long after step 0, also between steps.
+    pub fn direction_after(&self, time_s: f64) -> Direction {
+        let steps = (time_s * f64::from(ESTIMATES_PER_SECOND)).max(0.0);
+        let [from, to] = [0, 1].map(|later| self.direction_at(steps as u64 + later));
+        if from == to { from } else { from.towards(to, steps.fract() as f32) }
     }
 }
 

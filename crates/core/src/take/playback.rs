@@ -103,6 +103,12 @@ impl Playback {
         (source, &source.sounds[entry.sound as usize])
     }
 
+    /// The sources that sound at `step`, from the one that stands out most.
+    pub fn sounding(&self, step: u64) -> impl Iterator<Item = &TakeSource> + Clone {
+        let entries = self.segments.at(self.segment_at(step)).iter();
+        entries.map(|&entry| &self.sources[self.entries[entry as usize].source as usize])
+    }
+
     /// One for each step, as an analyser would give them. They have no position.
     pub fn estimates(&self) -> impl Iterator<Item = Estimate> {
         let mut sources = Vec::new();

@@ -17,7 +17,7 @@ pub use file::AudioFile;
 pub use input::Input;
 pub use layout::Position;
 pub use recording::Recording;
-pub use sources::{has_audio_name, is_audio, is_own_render};
+pub use sources::{has_audio_name, is_audio, is_own_render, is_signed};
 pub use wav_output::WavOutput;
 
 /// What a file says about itself.

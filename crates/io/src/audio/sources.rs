@@ -39,6 +39,11 @@ pub fn is_own_render(path: &Path) -> bool {
         && AudioFile::open(path).is_ok_and(|file| file.header.originator.is_none_or(|name| name == ORIGINATOR))
 }
 
+/// Whether this audio file names Ormia as its maker.
+pub fn is_signed(path: &Path) -> bool {
+    AudioFile::open(path).is_ok_and(|file| file.header.originator.is_some_and(|name| name == ORIGINATOR))
+}
+
 /// Each folder is replaced by the audio files in it and under it, in the order of their names.
 pub fn with_folders_listed(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use ormia_core::Frame;
-use waveadapter::{Bext, SampleFormat, WavSpec, WavWriter};
+use waveadapter::{Bext, Chunk, SampleFormat, WavSpec, WavWriter};
 
 use super::Header;
 use crate::PendingFile;
@@ -17,17 +17,29 @@ pub struct WavOutput(WavWriter<PendingFile>);
 impl WavOutput {
     /// Takes its rate, width and Broadcast WAV time from `header`, and is RF64 if the length calls for it.
     pub fn create(path: &Path, header: &Header) -> Result<Self> {
+        Self::with_chunks(path, header, header.time_reference.map(|_| Self::bext(header)).as_slice())
+    }
+
+    /// The same, but it names its maker even without a time.
+    pub fn create_signed(path: &Path, header: &Header) -> Result<Self> {
+        Self::with_chunks(path, header, &[Self::bext(header)])
+    }
+
+    fn with_chunks(path: &Path, header: &Header, chunks: &[Chunk]) -> Result<Self> {
         let spec = WavSpec::new(header.channels, header.sample_rate_hz as usize, SampleFormat::F32);
-        let bext = header.time_reference.map(|time_reference| Bext {
-            time_reference,
-            originator: ORIGINATOR.into(),
-            ..Bext::new()
-        });
-        let chunks: Vec<_> = bext.iter().map(Bext::to_chunk).collect();
         let is_short =
-            header.frames.is_some_and(|frames| frames.saturating_mul(4 * header.channels as u64) < RIFF_BYTES);
+            header.frames.is_some_and(|frames| Self::fits_riff(frames.saturating_mul(4 * header.channels as u64)));
         let open = if is_short { WavWriter::new_with_chunks } else { WavWriter::new_rf64_with_chunks };
-        Ok(Self(open(PendingFile::create(path)?, spec, &chunks)?))
+        Ok(Self(open(PendingFile::create(path)?, spec, chunks)?))
+    }
+
+    pub(crate) fn bext(header: &Header) -> Chunk {
+        Bext { time_reference: header.time_reference.unwrap_or(0), originator: ORIGINATOR.into(), ..Bext::new() }
+            .to_chunk()
+    }
+
+    pub(crate) fn fits_riff(bytes: u64) -> bool {
+        bytes < RIFF_BYTES
     }
 
     pub fn write(&mut self, interleaved: impl Iterator<Item = f32>) -> Result<()> {

@@ -24,13 +24,16 @@ impl Gradient {
         self.0.iter().flat_map(|layer| layer.weights.iter().chain(&layer.biases))
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut f32> {
+        self.0.iter_mut().flat_map(|layer| layer.weights.iter_mut().chain(&mut layer.biases))
+    }
+
     pub fn norm(&self) -> f32 {
         self.values().map(|value| value * value).sum::<f32>().sqrt()
     }
 
     pub fn add_scaled(&mut self, other: &Self, scale: f32) {
-        let values = self.0.iter_mut().flat_map(|layer| layer.weights.iter_mut().chain(&mut layer.biases));
-        values.zip(other.values()).for_each(|(sum, value)| *sum += value * scale);
+        self.values_mut().zip(other.values()).for_each(|(sum, value)| *sum += value * scale);
     }
 
     /// Adds one batch to the gradient of layer `index`, from its input and the loss's gradient at its output.

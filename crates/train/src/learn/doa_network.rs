@@ -25,14 +25,9 @@ use super::{
 };
 use crate::scene::{Scene, Scenes, rng_for};
 
-const SCHEDULE: Schedule = Schedule {
-    name: "direction network",
-    purpose: 1,
-    steps: 16_000,
-    rate: 0.016,
-    scenes_in_a_step: 6,
-    scenes_restocked: 6,
-};
+pub(super) const NAME: &str = "direction network";
+const SCHEDULE: Schedule =
+    Schedule { name: NAME, purpose: 1, steps: 14_000, rate: 0.016, scenes_in_a_step: 6, scenes_restocked: 14 };
 const EXCERPT_STEPS: usize = 300;
 
 pub fn train(scenes: &dyn Scenes, plan: &Plan) -> Result<DoaNetwork> {

@@ -1,7 +1,9 @@
 //! Training. It runs the product's own feature and network code forwards, and adds only the gradients.
 
 mod backprop;
+mod checkpoint;
 pub mod doa_network;
+pub mod isolation;
 mod optimizer;
 pub mod phase;
 mod pooling;
@@ -16,9 +18,21 @@ pub struct Plan {
     pub seed: u64,
     /// 1 is the full schedule.
     pub effort: f32,
+    /// A folder to resume from and to save to, and a text that tells what is being trained on.
+    pub checkpoints: Option<(std::path::PathBuf, String)>,
 }
 
 impl Plan {
+    /// Once the weights are safe.
+    pub fn remove_checkpoints(&self) -> std::io::Result<()> {
+        let Some((folder, _)) = self.checkpoints.as_ref().filter(|(folder, _)| folder.is_dir()) else { return Ok(()) };
+        let paths = [doa_network::NAME, track_network::NAME].map(|stage| checkpoint::Checkpoint::path(folder, stage));
+        paths.iter().filter(|path| path.exists()).try_for_each(std::fs::remove_file)?;
+        // Anything else in it is the user's.
+        _ = std::fs::remove_dir(folder);
+        Ok(())
+    }
+
     fn scaled(&self, count: usize) -> usize {
         (count as f32 * self.effort).ceil() as usize
     }

@@ -32,6 +32,16 @@ impl Optimizer {
         Self { momentum: Gradient::zeros(layers), bias_variance, peak_rate, step: 0, steps }
     }
 
+    /// All that it has learnt.
+    pub fn state(&mut self) -> impl Iterator<Item = &mut f32> {
+        self.momentum.values_mut().chain(self.bias_variance.iter_mut().flatten())
+    }
+
+    pub fn resume(&mut self, step: usize, state: &[f32]) {
+        self.step = step;
+        self.state().zip(state).for_each(|(own, saved)| *own = *saved);
+    }
+
     pub fn step(&mut self, layers: &mut [Dense; 3], gradient: &Gradient) {
         self.step += 1;
         let rate = self.peak_rate * (self.step as f32 / 20.0).min(1.0 - (self.step - 1) as f32 / self.steps as f32);

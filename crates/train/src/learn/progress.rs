@@ -18,6 +18,11 @@ impl Progress {
         Self { bar, steps: steps as u64, losses: Mutex::default() }
     }
 
+    pub fn resume(&self, step: usize) {
+        self.bar.set_position(step as u64);
+        self.bar.reset_eta();
+    }
+
     pub fn note_loss(&self, loss: f32) {
         let mut losses = self.losses.lock().expect("no holder panics");
         *losses = (losses.0 + loss, losses.1 + 1.0);

@@ -36,6 +36,12 @@ pub fn diffuse(rng: &mut SmallRng, bed: &[f32], length: usize) -> Vec<Vec4> {
     normalized(noise)
 }
 
+/// One channel of a fan or a hiss: white, or with the spectrum of `bed`.
+pub fn steady(rng: &mut SmallRng, bed: &[f32], length: usize) -> Vec<f32> {
+    let noise = if rng.chance(0.3) { hiss(rng, length) } else { diffuse(rng, bed, length) };
+    noise.iter().map(|sample| sample.w).collect()
+}
+
 /// White noise, unrelated between the channels, at unit power.
 pub fn hiss(rng: &mut SmallRng, length: usize) -> Vec<Vec4> {
     let noise: Vec<Vec4> = (0..PERIOD.min(length)).map(|_| rng.white4()).collect();

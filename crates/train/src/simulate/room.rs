@@ -6,12 +6,12 @@ use glam::{IVec3, Vec3, Vec4};
 use rand::rngs::SmallRng;
 
 use super::{
-    RATE_HZ, STEP,
+    RATE_HZ,
     random::Draw,
     signal::{BUTTERWORTH_Q, Filter, FilterKind, convolve},
 };
 
-const SOUND_M_S: f32 = 343.0;
+pub(super) const SOUND_M_S: f32 = 343.0;
 const CROSSOVERS_HZ: [f32; 2] = [500.0, 3_000.0];
 const MAX_ORDER: i32 = 4;
 const MAX_RESPONSE_S: f32 = 2.0;
@@ -23,7 +23,7 @@ type ByBand = Vec3;
 
 pub struct Room {
     size: Vec3,
-    microphone: Vec3,
+    pub(super) microphone: Vec3,
     decay_s: ByBand,
     /// The amplitude that each wall reflects as a mirror: the near and the far wall of each axis.
     walls: [[ByBand; 2]; 3],
@@ -33,20 +33,35 @@ pub struct Room {
     tail_shape: Vec3,
     tail_flow: Vec3,
     tail_gain: f32,
+    /// How far the microphone stands above one, and what that reflects.
+    table: Option<(f32, ByBand)>,
 }
 
 /// A source in a room.
+#[derive(Clone, Copy)]
 pub struct Emitter {
-    position: Vec3,
-    facing: Vec3,
+    pub(super) position: Vec3,
+    pub(super) facing: Vec3,
     /// From 0, omnidirectional, to 0.5, cardioid.
-    focus: ByBand,
+    pub(super) focus: ByBand,
 }
 
 impl Room {
     /// Anything from a booth to a cathedral or a yard. A `mild` room is an office or a lecture room.
     pub fn draw(rng: &mut SmallRng, mild: bool) -> Self {
         let length = if mild { rng.between(6.0, 15.0) } else { rng.log_between(3.5, 45.0) };
+        Self::of_length(rng, length, mild)
+    }
+
+    /// A room in a house or an office, with hard walls.
+    pub fn draw_small(rng: &mut SmallRng) -> Self {
+        let length = rng.between(4.0, 12.0);
+        let reflected = Vec3::new(rng.between(0.2, 0.8), rng.between(0.6, 0.95), rng.between(0.6, 0.95));
+        let table = rng.chance(0.2).then(|| (rng.between(0.15, 0.5), reflected));
+        Self { table, ..Self::of_length(rng, length, true) }
+    }
+
+    fn of_length(rng: &mut SmallRng, length: f32, mild: bool) -> Self {
         let height = (length * rng.between(0.2, 0.5)).clamp(2.4, 16.0);
         let size = Vec3::new(length, (length * rng.between(0.45, 1.0)).max(2.5), height);
         let volume = size.element_product();
@@ -69,7 +84,7 @@ impl Room {
         let microphone = (size * across).with_z(rng.between(0.9, 1.9));
         let tail_shape = Vec3::new(rng.gain_db(-1.5, 1.5), rng.gain_db(-1.5, 1.5), rng.gain_db(-5.0, 1.0)).normalize();
         let (tail_flow, tail_gain) = (rng.direction() * rng.between(0.0, 0.5).powi(2), rng.gain_db(-3.0, 3.0));
-        Self { size, microphone, decay_s, walls, scattering, tail_shape, tail_flow, tail_gain }
+        Self { size, microphone, decay_s, walls, scattering, tail_shape, tail_flow, tail_gain, table: None }
     }
 
     /// A source somewhere between close by and well past the critical distance.
@@ -87,7 +102,7 @@ impl Room {
         Emitter { position, facing, focus: Vec3::new(0.12, 0.28, 0.42) * rng.between(0.0, 1.0) }
     }
 
-    fn inside(&self, position: Vec3) -> Vec3 {
+    pub(super) fn inside(&self, position: Vec3) -> Vec3 {
         position.clamp(Vec3::splat(MARGIN_M), self.size - MARGIN_M)
     }
 
@@ -99,44 +114,8 @@ impl Room {
         (convolve(dry, &response), direction)
     }
 
-    /// What the microphone hears of a source that walks, and its direction in each of `steps`.
-    ///
-    /// The direct sound and the first reflections move. The later sound is that of the starting point.
-    pub fn play_walking(
-        &self,
-        rng: &mut SmallRng,
-        emitter: &Emitter,
-        dry: &[f32],
-        steps: usize,
-    ) -> (Vec<Vec4>, Vec<Vec3>) {
-        let mut wet = convolve(dry, &self.reflections(rng, emitter, 2));
-        let (pace, heading) = (rng.between(0.3, 1.5) * STEP as f32 / RATE_HZ as f32, rng.between(0.0, 2.0 * PI));
-        let mut position = emitter.position;
-        let stride = |turn: f32| {
-            let next = self.inside(position + Vec3::X.rotate_z(heading + 0.7 * turn) * pace) - self.microphone;
-            position = self.microphone + next.clamp_length_min(0.7);
-            position
-        };
-        let route: Vec<Vec3> = rng.wander(steps + 1, 150.0).into_iter().map(stride).collect();
-        for image in images().filter(|image| image.abs().element_sum() <= 1) {
-            let tap = |position| {
-                let (delay, direction, gain) = self.arrival(emitter, position, image);
-                (delay, direction.extend(1.0) * gain.y)
-            };
-            for (step, (block, ends)) in wet.chunks_mut(STEP).zip(route.windows(2)).enumerate() {
-                let (from, to) = (tap(ends[0]), tap(ends[1]));
-                for (offset, sample) in block.iter_mut().enumerate() {
-                    let part = offset as f32 / STEP as f32;
-                    let place = f64::from(-from.0 - (to.0 - from.0) * part) + (step * STEP + offset) as f64;
-                    *sample += from.1.lerp(to.1, part) * sample_at(dry, place);
-                }
-            }
-        }
-        (wet, route[1..].iter().map(|&position| (position - self.microphone).normalize()).collect())
-    }
-
     /// The delay in samples, direction and gain of one image, relative to the emitter's direct sound.
-    fn arrival(&self, emitter: &Emitter, position: Vec3, image: IVec3) -> (f32, Vec3, ByBand) {
+    pub(super) fn arrival(&self, emitter: &Emitter, position: Vec3, image: IVec3) -> (f32, Vec3, ByBand) {
         let direct = emitter.position - self.microphone;
         let flips = Vec3::from_array(image.to_array().map(|n| if n % 2 == 0 { 1.0 } else { -1.0 }));
         let ray = self.size * (image.as_vec3() + 0.5) + (position - self.size * 0.5) * flips - self.microphone;
@@ -150,7 +129,7 @@ impl Room {
     }
 
     /// The response without its direct sound, from images of `lowest_order` on.
-    fn reflections(&self, rng: &mut SmallRng, emitter: &Emitter, lowest_order: i32) -> Vec<Vec4> {
+    pub(super) fn reflections(&self, rng: &mut SmallRng, emitter: &Emitter, lowest_order: i32) -> Vec<Vec4> {
         let mut bands = self.tail(rng, emitter);
         let mut add = |(delay, direction, gain): (f32, Vec3, ByBand)| {
             for (band, gain) in bands.iter_mut().zip(gain.to_array()) {
@@ -161,6 +140,16 @@ impl Room {
         };
         for image in images().filter(|image| (lowest_order..=MAX_ORDER).contains(&image.abs().element_sum())) {
             add(self.arrival(emitter, emitter.position, image));
+        }
+        // A walker's reflections from a table would come and go.
+        if let Some((height_m, reflected)) = self.table.filter(|_| lowest_order == 1) {
+            let direct = emitter.position - self.microphone;
+            let ray = direct.with_z(-direct.z.abs() - 2.0 * height_m);
+            add((
+                (ray.length() - direct.length()) / SOUND_M_S * RATE_HZ as f32,
+                ray.normalize(),
+                reflected * direct.length() / ray.length(),
+            ));
         }
         let (furniture, loudest_db) = (rng.between(0.0, 10.0) as usize, rng.between(-22.0, -6.0));
         for _ in 0..furniture {
@@ -225,7 +214,7 @@ fn surface(size: Vec3) -> f32 {
 }
 
 /// Each mirrored room, as its count of reflections along each axis.
-fn images() -> impl Iterator<Item = IVec3> {
+pub(super) fn images() -> impl Iterator<Item = IVec3> {
     let range = || -MAX_ORDER..=MAX_ORDER;
     range().flat_map(move |x| range().flat_map(move |y| range().map(move |z| IVec3::new(x, y, z))))
 }

@@ -53,3 +53,28 @@ fn sustain(rng: &mut SmallRng, voice: &[Vec4]) -> Vec<Vec4> {
     let cycle = voice.iter().cycle().skip(loudest).take(period);
     cycle.cycle().take(length).copied().collect()
 }
+
+/// A stretch of a talker's speech, a little faster or slower.
+pub fn phrase(rng: &mut SmallRng, talker: &[f32]) -> Vec<f32> {
+    let (speed, count) = (rng.log_between(0.88, 1.13), (rng.between(0.2, 0.85) * talker.len() as f32) as usize);
+    let start = f64::from(rng.between(0.0, talker.len() as f32 - count as f32 * speed));
+    let fade = |n: usize| (n.min(count - n) as f32 / 300.0).min(1.0);
+    (0..count).map(|n| fade(n) * sample_at(talker, start + n as f64 * f64::from(speed))).collect()
+}
+
+/// Phrases of one talker, or any sounds, each at unit power and after a pause.
+pub fn performance(rng: &mut SmallRng, sounds: &Sounds, length: usize, is_talk: bool) -> Vec<f32> {
+    let talker = sounds.talker(rng).filter(|_| is_talk || rng.chance(0.3));
+    let (mut dry, longest_pause_s) = (Vec::new(), rng.log_between(0.3, 4.0));
+    while dry.len() < length {
+        dry.resize(dry.len() + (rng.between(0.1, longest_pause_s) * RATE_HZ as f32) as usize, 0.0);
+        let sound = match talker {
+            Some(talker) => phrase(rng, talker),
+            None => draw(rng, sounds, false, 0.05),
+        };
+        let gain = (sound.len() as f32 / sound.iter().fold(1e-12, |sum, sample| sum + sample * sample)).sqrt();
+        dry.extend(sound.iter().map(|sample| sample * gain));
+    }
+    dry.truncate(length);
+    dry
+}

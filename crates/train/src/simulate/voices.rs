@@ -4,7 +4,7 @@ use glam::Vec4;
 use rand::rngs::SmallRng;
 
 use super::{
-    RATE_HZ, STEP, Stage, Style, label, noise,
+    Motion, RATE_HZ, STEP, Stage, Style, label, noise,
     random::Draw,
     room::sample_at,
     signal::{Filter, FilterKind, add_scaled, power},
@@ -15,7 +15,7 @@ const LENGTH: usize = 300 * STEP;
 
 /// Plays an excerpt of each sound at its speed, all at once. Each is an event of the scene.
 pub fn play(rng: &mut SmallRng, sounds: &[(&[f32], f32)]) -> Scene {
-    let stage = Stage { restlessness: 0.0, tumbled: false, low_pass: None, ..Stage::draw(rng, Style::Varied) };
+    let stage = Stage { motion: Motion::Still, tumbled: false, low_pass: None, ..Stage::draw(rng, Style::Varied) };
     let (mut mix, mut events, mut taken) = (vec![Vec4::ZERO; LENGTH], Vec::new(), Vec::new());
     add_scaled(&mut mix, &noise::diffuse(rng, sounds[0].0, LENGTH), rng.gain_db(-45.0, -10.0));
     let noise_power = Vec::from_iter(mix.chunks(STEP).map(power));
@@ -31,7 +31,7 @@ pub fn play(rng: &mut SmallRng, sounds: &[(&[f32], f32)]) -> Scene {
             bells.iter_mut().fold(sample, |sample, (bell, gain)| sample + *gain * bell.next(Vec4::splat(sample)).w)
         };
         let dry = Vec::from_iter(excerpt.map(colour));
-        let (wet, path) = stage.perform(rng, &dry, &taken);
+        let (wet, path) = stage.perform(rng, (&dry, Motion::Still), &taken);
         let (labels, gain) = label(&dry, &wet, &path, rng.gain_db(-4.0, 4.0), &noise_power);
         add_scaled(&mut mix, &wet, gain);
         taken.push(path[0]);
