@@ -16,3 +16,8 @@ def bundle():
 @pytest.fixture(scope="session")
 def ormia():
     return TARGET / "release/ormia"
+
+
+@pytest.fixture(scope="session")
+def ear():
+    return TARGET / "ear/bin/ear-render"

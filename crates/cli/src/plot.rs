@@ -58,6 +58,15 @@ impl Plot {
         })
     }
 
+    pub fn of_take(path: &Path, take: &ormia_core::take::Playback, title: &str) -> Result<PendingFile> {
+        let mut plot = Self::create(path)?;
+        take.estimates().for_each(|estimate| plot.push(estimate.step, estimate.reported()));
+        let names =
+            take.reported().filter_map(|source| Some((source.number, source.corrections.name.as_deref()?.into())));
+        plot.names.extend(names);
+        plot.finish(title, take.start_s)
+    }
+
     pub fn push(&mut self, step: u64, sources: impl Iterator<Item = Source>) {
         self.steps = step;
         self.points.extend(sources.filter(|_| step.is_multiple_of(self.stride)).map(|source| (step, source)));

@@ -16,6 +16,7 @@ use ormia_io::{
 
 use crate::{
     Report, WholeTake,
+    isolate::LiveSources,
     job::Job,
     spots::{DelayLog, timing_of},
 };
@@ -147,12 +148,23 @@ impl<'a> Locator<'a> {
 
     /// The same, but it fails soon after `is_cancelled`.
     pub fn take_unless(self, is_cancelled: impl Fn() -> bool) -> Result<WholeTake> {
+        self.capture(is_cancelled, None)
+    }
+
+    /// A take whose sources are the live tracks.
+    pub fn live_take(self) -> Result<WholeTake> {
+        self.capture(|| false, Some(LiveSources::default()))
+    }
+
+    fn capture(self, is_cancelled: impl Fn() -> bool, mut live: Option<LiveSources>) -> Result<WholeTake> {
         let Self { mut recording, job, settings, start_s, mut observer, .. } = self;
-        let (take, notices) = job.capture(&mut recording, (start_s, settings.analysis), |estimate| {
+        let (mut take, notices) = job.capture(&mut recording, (start_s, settings.analysis), |estimate| {
             observer(&Step { latest: *estimate, estimate: *estimate, ..Step::default() });
             ensure!(!is_cancelled(), "it was cancelled");
+            live.iter_mut().for_each(|live| live.push(estimate));
             Ok(())
         })?;
+        take.sources = live.map_or(take.sources, LiveSources::finish);
         let report = Report::new(
             job,
             &recording,

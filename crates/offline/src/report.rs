@@ -29,7 +29,8 @@ pub struct Report {
     /// With the format that the recording was read as.
     pub settings: Settings,
     pub notices: NoticeLog,
-    job: Job,
+    pub(crate) frames: u64,
+    pub(crate) job: Job,
     /// For each spot that was found, its median delay and its polarity.
     timings: Vec<Option<(f32, bool)>>,
 }
@@ -69,6 +70,7 @@ impl Report {
             has_source,
             settings,
             notices,
+            frames: file.frames_read,
             job,
             timings,
         })

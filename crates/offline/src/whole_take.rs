@@ -7,7 +7,7 @@ use ormia_core::{
     control::Mapping,
     take::{EditedTake, Playback},
 };
-use ormia_io::{ControlLog, PendingFile, Row, export};
+use ormia_io::{ControlLog, PendingFile, Row, export, take_file};
 
 use crate::{Report, SpotMix};
 
@@ -22,6 +22,11 @@ pub struct WholeTake {
 impl WholeTake {
     pub(crate) fn new(stored: EditedTake, report: Report) -> Self {
         Self { take: Playback::new(stored.result()), stored, report }
+    }
+
+    /// With its paths rounded as a take file has them.
+    pub fn as_stored(self) -> Result<Self> {
+        Ok(Self::new(take_file::rounded(&self.stored)?, self.report))
     }
 
     /// A row for each sounding source, every `interval_s`.

@@ -2,20 +2,20 @@
 
 use std::{
     io::{self, Write},
-    panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use ormia_io::{FileKind, FileSet, PendingFile, RowStyle, Rows};
-use ormia_options::report_error;
 use rayon::prelude::*;
 
 use super::job::Job;
+use crate::failure::{contained, failed};
 
 /// Each of these functions gives the number of inputs that failed.
 pub fn save_each(jobs: &[Job], kind: FileKind, outputs: &[PathBuf]) -> usize {
-    let write = |(job, output): (&Job, &PathBuf)| failed(job, contained(|| job.write_file(output, kind)));
+    let write =
+        |(job, output): (&Job, &PathBuf)| failed(job.input, contained(|| job.write_file(output, kind)), job.progress);
     jobs.par_iter().with_max_len(1).zip(outputs).map(write).sum()
 }
 
@@ -33,7 +33,7 @@ pub fn save_table(jobs: &[Job], style: RowStyle, path: &Path) -> Result<usize> {
 pub fn print_table(jobs: &[Job], style: RowStyle) -> Result<usize> {
     let has_files = jobs
         .iter()
-        .any(|job| job.plot.is_some() || job.command.overlay.is_some() || job.command.spots.render.is_some());
+        .any(|job| job.plot.is_some() || job.command.overlay.is_some() || job.command.render.render.is_some());
     match has_files {
         true => write_table(jobs, UntilClosed(io::stdout().lock()), style),
         false => write_table(jobs, io::stdout().lock(), style)
@@ -67,7 +67,7 @@ fn write_table(jobs: &[Job], out: impl Write, style: RowStyle) -> Result<usize> 
     if let [job] = jobs {
         match find(job, &mut |row| rows.write(row)) {
             Err(error) if error.is::<csv::Error>() => return Err(error),
-            outcome => failures += failed(job, outcome),
+            outcome => failures += failed(job.input, outcome, job.progress),
         }
     } else {
         let collect = |job: &Job| {
@@ -84,7 +84,7 @@ fn write_table(jobs: &[Job], out: impl Write, style: RowStyle) -> Result<usize> 
             for (job, (found, outcome)) in group.iter().zip(results) {
                 rows.begin_file(&job.input.path().to_string_lossy());
                 found.into_iter().try_for_each(|row| rows.write(row))?;
-                failures += failed(job, outcome);
+                failures += failed(job.input, outcome, job.progress);
             }
         }
     }
@@ -92,17 +92,6 @@ fn write_table(jobs: &[Job], out: impl Write, style: RowStyle) -> Result<usize> 
         rows.finish()?;
     }
     Ok(failures)
-}
-
-/// The decoders are other people's, and may panic on a damaged file.
-fn contained(work: impl FnOnce() -> Result<()>) -> Result<()> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("the file could not be read to its end")))
-}
-
-/// Reports a failure, and counts it.
-fn failed(job: &Job, outcome: Result<()>) -> usize {
-    let report = |error: anyhow::Error| job.progress.suspend(|| report_error(&error.context(job.input.to_string())));
-    outcome.err().map(report).into_iter().count()
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use indicatif::ProgressBar;
 use ormia_core::{
     Estimate,
@@ -15,14 +15,11 @@ use ormia_io::{
     take_file::{self, is_take},
     video::Video,
 };
-use ormia_offline::{Locator, Options, Report, SpotMix, Start, WholeTake};
+use ormia_offline::{Locator, Options, Report, SpotMix, WholeTake};
 use ormia_options::say;
 
-use super::{Locate, Lookahead, messages};
-use crate::{overlay, plot::Plot};
-
-/// What each input adds to the progress bar.
-pub const PROGRESS_UNITS: u64 = 1000;
+use super::{Locate, Lookahead};
+use crate::{overlay, plot::Plot, progress, recording::announce};
 
 pub struct Job<'a> {
     pub command: &'a Locate,
@@ -65,7 +62,7 @@ impl Job<'_> {
     /// The plot and the render are added to `set`.
     pub fn find_rows(&self, style: RowStyle, set: &mut FileSet, on_row: impl FnMut(Row) -> Result<()>) -> Result<()> {
         let (command, interval_s) = (self.command, self.command.interval.unwrap_or(DEFAULT_ROW_INTERVAL_S));
-        let has_fixed_spot = command.spots.spot_place.contains(&SpotPlace::Fixed);
+        let has_fixed_spot = command.recording.spot_place.contains(&SpotPlace::Fixed);
         // These have no column for a confidence.
         let is_export = matches!(style, RowStyle::Markers | RowStyle::Labels);
         if command.summary {
@@ -76,7 +73,7 @@ impl Job<'_> {
         } else if command.lookahead == Some(Lookahead::All)
             || has_fixed_spot
             || command.overlay.is_some()
-            || command.take.is_some()
+            || command.recording.take.is_some()
             || is_take(self.input.path())
         {
             export::rows(&self.whole(set, is_export)?.take, interval_s).try_for_each(on_row)
@@ -112,22 +109,16 @@ impl Job<'_> {
     }
 
     fn whole(&self, set: &mut FileSet, is_export: bool) -> Result<Whole> {
-        let plot = |take: &Playback| {
-            let Some(mut plot) = self.plot.map(Plot::create).transpose()? else { return Ok(None) };
-            take.estimates().for_each(|estimate| plot.push(estimate.step, estimate.reported()));
-            plot.names.extend(
-                take.reported().filter_map(|source| Some((source.number, source.corrections.name.as_deref()?.into()))),
-            );
-            plot.finish(&self.input.stem().to_string_lossy(), take.start_s).map(Some)
-        };
+        let title = self.input.stem();
+        let plot =
+            |take: &Playback| self.plot.map(|path| Plot::of_take(path, take, &title.to_string_lossy())).transpose();
         if is_take(self.input.path()) {
             let stored = take_file::read(self.input.path())?;
             let take = Playback::new(stored.result());
             set.files.extend(plot(&take)?);
             return Ok(Whole { end_s: take.time_s(take.steps), take, stored });
         }
-        let read = |path: &PathBuf| take_file::read(path).with_context(|| path.display().to_string());
-        let given = self.command.take.as_ref().map(read).transpose()?;
+        let given = self.command.recording.read_take()?;
         let video = self.command.overlay.as_ref().map(|_| Video::open(self.input.path())).transpose()?;
         let (locator, mix) = self.open(given.as_ref(), |_| {})?;
         let whole = match given {
@@ -149,26 +140,14 @@ impl Job<'_> {
         mut observe: impl FnMut(&Estimate) + 'b,
     ) -> Result<(Locator<'b>, SpotMix)> {
         let Self { command, input, progress, .. } = *self;
-        let options = Options {
-            format: command.analysis.format,
-            analysis: command.analysis.settings()?,
-            keeps_mounting: command.analysis.mounting.is_some(),
-            lookahead_ms: command.lookahead_ms().unwrap_or(0),
-            mapping: command.automation.mapping()?,
-            start: command.start.or(take.map(|take| Start::Seconds(take.analysis.start_s))).unwrap_or_default(),
-            spot_files: command.spots.spots.clone(),
-            spot_places: command.spots.spot_place.clone(),
-        };
-        let locator = Locator::open(input, &options)?;
-        let (mix, duration_s, mut shown) = (command.spots.mix(locator.spot_count())?, locator.stated_duration_s(), 0);
+        let (lookahead_ms, mapping) = (command.lookahead_ms().unwrap_or(0), command.automation.mapping()?);
+        let locator = Locator::open(input, &Options { lookahead_ms, mapping, ..command.recording.options(take)? })?;
+        let (mix, mut show) =
+            (command.render.mix(locator.spot_count())?, progress::pass(progress, locator.stated_duration_s(), 1.0));
         mix.check(locator.format())?;
         let locator = locator.observed_by(move |step| {
             observe(&step.estimate);
-            let share = duration_s.map_or(0.0, |duration_s| (step.estimate.time_s() / duration_s).min(1.0));
-            let done = (share * PROGRESS_UNITS as f64) as u64;
-            if done > shown {
-                progress.inc(done - std::mem::replace(&mut shown, done));
-            }
+            show(step.estimate.time_s());
         });
         Ok((locator, mix))
     }
@@ -181,19 +160,8 @@ impl Job<'_> {
         plot: Option<Plot>,
         render: impl FnOnce(&Path) -> Result<PendingFile>,
     ) -> Result<Vec<PendingFile>> {
-        let render_path = self.command.spots.render.as_deref();
-        if report.is_all_doubtful() && (is_export || render_path.is_some()) {
-            let doubts = messages::doubts(report).join("; ");
-            bail!("{doubts}. Its directions would be wrong, so nothing was written; --trust-input overrules this");
-        }
-        if let Some(cause) = messages::why_unlocated(report).filter(|_| is_export) {
-            bail!("no source was found, so nothing was written ({cause})");
-        }
-        let joined = (self.input.parts() > 1).then(|| ("note", "these files join, and were read as one take".into()));
-        for (kind, message) in joined.into_iter().chain(messages::about(report)) {
-            self.progress.suspend(|| say(format_args!("{kind}: {}: {message}", self.input)));
-        }
-        report.check_spots()?;
+        let render_path = self.command.render.render.as_deref();
+        announce(self.input, report, [is_export || render_path.is_some(), is_export], self.progress)?;
         let plot = plot.map(|plot| plot.finish(&self.input.stem().to_string_lossy(), report.start_s));
         plot.into_iter().chain(render_path.map(render)).collect()
     }

@@ -4,31 +4,29 @@ mod automation_options;
 mod batch;
 mod destination;
 mod job;
-mod messages;
-mod outputs;
-mod spot_options;
+mod render_options;
 
 use std::{
     io::{self, IsTerminal},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
-use ormia_core::{MAX_LOOKAHEAD_MS, Settings, control::Mapping, take::SpotPlace};
-use ormia_io::{FileKind, RowStyle, audio::Input, take_file::is_take};
-use ormia_offline::{MAX_START_S, Start};
-use ormia_options::{AnalysisOptions, choice, number_in};
-
-use self::{
-    automation_options::AutomationOptions,
-    destination::{Destination, Names},
-    job::{Job, PROGRESS_UNITS},
-    spot_options::SpotOptions,
+use indicatif::ProgressBar;
+use ormia_core::{MAX_LOOKAHEAD_MS, control::Mapping, take::SpotPlace};
+use ormia_io::{
+    FileKind, RowStyle,
+    audio::{Input, is_own_render},
+    take_file::is_take,
+    video::is_own_overlay,
 };
-use crate::plot::Plot;
+use ormia_offline::MAX_START_S;
+use ormia_options::{choice, number_in};
+
+use self::{automation_options::AutomationOptions, destination::Destination, job::Job, render_options::RenderOptions};
+use crate::{names::Names, outputs, plot::Plot, progress, recording::RecordingOptions};
 
 #[derive(Args, Debug)]
 pub struct Locate {
@@ -50,22 +48,16 @@ pub struct Locate {
     /// How far past each moment to listen: up to 200 ms, or `all` for the whole take [default: 0 for rows, or else all]
     #[arg(long, value_name = "MS", value_parser = lookahead)]
     lookahead: Option<Lookahead>,
-    /// Where the recording starts on the timeline: seconds, H:M:S, or `bwf` for its Broadcast WAV time [default: 0]
-    #[arg(long, value_name = "TIME", value_parser = start)]
-    start: Option<Start>,
     /// Also draw the tracks to a .png or .svg file, or to DIR/; a batch gets a plot for each input
     #[arg(long, value_name = "PATH")]
     plot: Option<PathBuf>,
-    /// Use this take file, with its corrections, in place of an analysis of the recording
-    #[arg(long, value_name = "FILE")]
-    take: Option<PathBuf>,
     /// Also write the input's equirectangular video with its sources drawn on it, as an .mp4 file
     #[arg(long, value_name = "FILE")]
     overlay: Option<PathBuf>,
     #[command(flatten)]
-    spots: SpotOptions,
+    recording: RecordingOptions,
     #[command(flatten)]
-    analysis: AnalysisOptions,
+    render: RenderOptions,
     #[command(flatten)]
     automation: AutomationOptions,
 }
@@ -90,17 +82,16 @@ impl Locate {
         let plots = self.plot.as_deref().map(|path| names.plots(path)).unwrap_or_default();
         self.check_options(&inputs, &destination)?;
         plots.iter().try_for_each(|plot| Plot::is_svg(plot).map(drop))?;
-        let results = Vec::from_iter(destination.outputs().into_iter().chain(plots.iter().cloned()));
-        outputs::prepare(
-            inputs.iter().flat_map(Input::paths).chain(&self.spots.spots).chain(&self.take),
-            &results,
-            [self.spots.render.as_ref(), self.overlay.as_ref()],
-        )?;
+        let [render, overlay] = [&self.render.render, &self.overlay].map(Option::as_deref);
+        let media = [render, overlay].into_iter().flatten().map(Path::to_owned);
+        let results = Vec::from_iter(destination.outputs().into_iter().chain(plots.iter().cloned()).chain(media));
+        let is_own = |path: &Path| {
+            (Some(path) == render && is_own_render(path)) || (Some(path) == overlay && is_own_overlay(path))
+        };
+        outputs::prepare(inputs.iter().flat_map(Input::paths).chain(self.recording.paths()), &results, is_own)?;
 
         let prints_rows = matches!(destination, Destination::Table(_, None)) && io::stdout().is_terminal();
-        let progress =
-            if prints_rows { ProgressBar::hidden() } else { ProgressBar::new(PROGRESS_UNITS * inputs.len() as u64) };
-        progress.set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}% {eta:>4}")?);
+        let progress = if prints_rows { ProgressBar::hidden() } else { progress::bar(inputs.len())? };
         let job = |(index, input)| Job {
             command: self,
             input,
@@ -119,31 +110,26 @@ impl Locate {
 
     fn check_takes(&self, inputs: &[Input], destination: &Destination) -> Result<()> {
         let (has_take_input, is_paired) =
-            (inputs.iter().any(|input| is_take(input.path())), self.take.is_some() || self.overlay.is_some());
+            (inputs.iter().any(|input| is_take(input.path())), self.recording.take.is_some() || self.overlay.is_some());
         let is_whole = has_take_input || is_paired || matches!(destination, Destination::Files(FileKind::Take, _));
-        ensure!(inputs.len() == 1 || !is_paired, "--take and --overlay go with one recording at a time");
+        ensure!(inputs.len() == 1 || self.overlay.is_none(), "--overlay goes with one recording at a time");
         ensure!(!is_whole || self.lookahead_ms().is_none(), "a take has heard everything: leave out --lookahead");
         ensure!(
-            !has_take_input || !(is_paired || self.start.is_some() || !self.spots.spots.is_empty()),
+            !has_take_input || !(is_paired || self.recording.start.is_some() || !self.recording.spots.is_empty()),
             "--take, --overlay, --start and --spot go with a recording: name that, and give its take with --take"
-        );
-        let is_analysed = self.analysis.settings()? != Settings::default() || !self.spots.spot_place.is_empty();
-        ensure!(
-            !(is_analysed && (has_take_input || self.take.is_some())),
-            "a take is not analysed again: leave out the analysis options"
         );
         Ok(())
     }
 
     /// Refuses options that the result would silently ignore.
     fn check_options(&self, inputs: &[Input], destination: &Destination) -> Result<()> {
-        ensure!(inputs.len() == 1 || self.spots.spots.is_empty(), "--spot takes one recording at a time");
+        self.recording.check(inputs)?;
         ensure!(
-            self.lookahead_ms().is_none() || !self.spots.spot_place.contains(&SpotPlace::Fixed),
+            self.lookahead_ms().is_none() || !self.recording.spot_place.contains(&SpotPlace::Fixed),
             "a fixed spot needs the whole take: leave out --lookahead"
         );
         ensure!(
-            self.spots.render.as_deref().is_none_or(|path| ormia_io::has_extension(path, &["wav"])),
+            self.render.render.as_deref().is_none_or(|path| ormia_io::has_extension(path, &["wav"])),
             "--render writes WAV, so its file must end in .wav"
         );
         ensure!(
@@ -169,7 +155,7 @@ impl Locate {
             !is_mapped,
             "--slots, --scaling, --smoothing, --mirror and --offset apply to automation files, not to CSV"
         );
-        let is_reshaped = self.summary || self.interval.is_some() || self.start.is_some();
+        let is_reshaped = self.summary || self.interval.is_some() || self.recording.start.is_some();
         ensure!(
             !style.lists_events() || !(self.summary || self.interval.is_some() || self.lookahead_ms().is_some()),
             "events come from the whole take: leave out --summary, --interval and --lookahead"
@@ -186,18 +172,5 @@ fn lookahead(text: &str) -> Result<Lookahead, String> {
     match text {
         _ if text.eq_ignore_ascii_case("all") => Ok(Lookahead::All),
         _ => number_in(0, MAX_LOOKAHEAD_MS)(text).map(Lookahead::Ms).map_err(|error| error + ", or `all`"),
-    }
-}
-
-fn start(text: &str) -> Result<Start, String> {
-    if text.eq_ignore_ascii_case("bwf") {
-        return Ok(Start::Broadcast);
-    }
-    let parts: Vec<f64> = text.split(':').map(number_in(0.0, MAX_START_S)).collect::<Result<_, _>>()?;
-    let seconds = parts.iter().fold(0.0, |total, part| total * 60.0 + part);
-    if parts.len() <= 3 && seconds <= MAX_START_S {
-        Ok(Start::Seconds(seconds))
-    } else {
-        Err("expected seconds or H:M:S within a day, or `bwf`".into())
     }
 }

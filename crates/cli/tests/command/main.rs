@@ -6,6 +6,7 @@ mod cameras;
 mod damage;
 mod files;
 mod health;
+mod isolation;
 mod layouts;
 mod outputs;
 mod rows;

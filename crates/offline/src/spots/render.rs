@@ -10,6 +10,7 @@ use ormia_io::{
 };
 
 use super::Spots;
+use crate::split;
 
 const BLOCK: usize = 512;
 /// The panner glides, so it is given each place this many steps early.
@@ -80,11 +81,4 @@ pub fn render(
         }
     }
     file.finish()
-}
-
-fn split(interleaved: &[f32], width: usize, channels: &mut [Vec<f32>]) {
-    for (index, channel) in channels.iter_mut().enumerate() {
-        channel.clear();
-        channel.extend(interleaved.iter().skip(index).step_by(width));
-    }
 }

@@ -7,22 +7,17 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use ormia_io::{
-    PendingFile,
-    audio::{is_audio, is_own_render},
-    is_stream, take_file,
-    video::is_own_overlay,
-};
+use ormia_io::{PendingFile, audio::is_audio, is_stream, take_file};
 
-/// Creates their folders.
+/// Creates their folders. Audio may be replaced only where it `is_own`.
 pub fn prepare<'a>(
     inputs: impl Iterator<Item = &'a PathBuf>,
     results: &[PathBuf],
-    [render, overlay]: [Option<&PathBuf>; 2],
+    is_own: impl Fn(&Path) -> bool,
 ) -> Result<()> {
     let inputs: HashSet<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
     let (mut tried_folders, mut taken) = (HashSet::new(), HashSet::new());
-    for output in results.iter().chain(render).chain(overlay) {
+    for output in results {
         let (name, folder) = (output.display(), output.parent().unwrap_or(Path::new("")));
         // First, since a path through a folder that does not exist yet can lead back to an input.
         let is_untried = tried_folders.insert(folder);
@@ -34,9 +29,7 @@ pub fn prepare<'a>(
             !existing.as_ref().is_some_and(|path| inputs.contains(path)),
             "{name} is an input, and will not be overwritten"
         );
-        let is_own =
-            || (Some(output) == render && is_own_render(output)) || (Some(output) == overlay && is_own_overlay(output));
-        let is_kept = is_audio(output) && !is_own();
+        let is_kept = is_audio(output) && !is_own(output);
         ensure!(!is_kept, "{name} is a recording, and will not be overwritten");
         let is_corrected = take_file::is_take(output)
             && output.is_file()
