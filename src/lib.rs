@@ -1,7 +1,7 @@
 //! The Ormia plugin. In the order that sound passes through it:
 //!
 //! 1. `adapter`: the CLAP and VST3 entry points.
-//! 2. `audio`: the audio thread, which passes audio on and copies it to a ring.
+//! 2. `audio`: the audio thread, which passes audio on or isolates its sources, and copies it to a ring.
 //! 3. `analysis`: the worker thread, which turns the ring's audio into control data.
 //! 4. `take`: the take that is captured from that audio, its edits, and its files.
 //! 5. `routes`: MIDI, OSC and host parameters.
@@ -20,6 +20,7 @@ mod pan;
 mod params;
 mod routes;
 mod shared;
+mod solo;
 #[cfg(test)]
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -93,7 +94,7 @@ impl Hosted for Ormia {
     }
 
     fn latency(shared: &Shared) -> usize {
-        shared.params.latency(shared.sample_rate_hz.load(Relaxed))
+        shared.latency(shared.is_isolating())
     }
 
     /// Stereo and mono are among them so that a narrow track gets a message and not a failure to load.

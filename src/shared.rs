@@ -4,19 +4,21 @@ use std::{
     ops::Deref,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicU32, AtomicUsize},
+        atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed},
     },
     time::Instant,
 };
 
 use atomic_float::AtomicF64;
 use nice_plug::prelude::AtomicF32;
+use ormia_core::{isolate::SourceMixer, take::Identity};
 
 use crate::{
     adapter::HostLink,
     analysis::Snapshot,
     directory::{self, LiveSources},
-    params::OrmiaParams,
+    params::{IsolationChoice, OrmiaParams, samples_in},
+    solo::Solo,
     take::{Builder, Jobs},
 };
 
@@ -42,6 +44,7 @@ pub struct Shared {
     /// The editor's end of a wait-free channel. The lock only serves to replace it on activation.
     pub snapshots: Mutex<Option<triple_buffer::Output<Snapshot>>>,
     pub live: Arc<LiveSources>,
+    pub solo: Solo,
     pub builder: Builder,
     pub jobs: Jobs,
     /// Why OSC could not be sent, from the worker.
@@ -72,10 +75,28 @@ impl Shared {
             reorientations: AtomicU32::new(0),
             snapshots: Mutex::default(),
             live: Arc::default(),
+            solo: Solo::default(),
             builder: Builder::default(),
             jobs: Jobs::default(),
             osc_failure: Mutex::default(),
         }
+    }
+
+    pub fn is_isolating(&self) -> bool {
+        self.params.isolation.value() != IsolationChoice::Off
+            || (self.solo.is_on() && self.editor_is_open.load(Relaxed))
+    }
+
+    /// In samples.
+    pub fn latency(&self, is_isolating: bool) -> usize {
+        let rate_hz = self.sample_rate_hz.load(Relaxed);
+        let lookahead = samples_in(self.params.mapping.lookahead_ms.value() as u32, rate_hz);
+        if is_isolating { lookahead.max(SourceMixer::latency_at(rate_hz)) } else { lookahead }
+    }
+
+    /// The source that is heard alone.
+    pub fn soloed(&self) -> Option<Identity> {
+        self.solo.source().filter(|_| self.editor_is_open.load(Relaxed))
     }
 
     /// The clock that the threads share.

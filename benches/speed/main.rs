@@ -63,6 +63,7 @@ fn main() -> Result<()> {
         plugin::memory(&scene);
         plugin::callback(&scene);
         plugin::pan();
+        plugin::isolation(&talkers(4, RATE).0);
         plugin::reaction(options.speech.as_deref())?;
     }
     analysis::stages_and_peers(&scene, &options.peer)?;

@@ -99,3 +99,29 @@ pub fn pan() {
         println!("Ormia Pan at third order, in blocks of {block}: {:.3}% of a core", 100.0 * best);
     }
 }
+
+/// The live analysis is left to the worker, so this is the audio thread's own time.
+pub fn isolation(talkers: &[Frame]) {
+    const BLOCK: usize = 256;
+    let slots = [1, 2, 3, 4].map(|slot| (format!("Slot {slot} Follows"), format!("Slot {slot} Gain")));
+    let settings = slots.iter().flat_map(|(follows, gain)| [(follows.as_str(), "Next free"), (gain.as_str(), "-6")]);
+    let settings = Vec::from_iter(settings.chain([("Isolation Output", "Scene")]));
+    let (bus, block) = (planar(&talkers[..6 * SECOND]), Duration::from_secs(BLOCK as u64) / RATE);
+    println!("Isolating four talkers, in blocks of {BLOCK}:");
+    for order in [1, 3] {
+        let before_mb = resident_mb();
+        let mut host = Host::in_real_time(&settings);
+        host.select_ports(&format!("Order {order} ambisonics, 0 spots"));
+        (host.pacing.blocks, host.pacing.stays_awake) = (vec![BLOCK], true);
+        let input = bus.iter().cycle().take((order + 1) * (order + 1)).cloned().collect();
+        let mut durations = host.play_ports(input, Vec::new()).durations;
+        durations.sort();
+        let [mean, slow] =
+            [durations.iter().sum::<Duration>() / durations.len() as u32, durations[durations.len() * 99 / 100]]
+                .map(|duration| 100.0 * duration.div_duration_f64(block));
+        println!(
+            "  order {order}: {mean:.1}% of a core; 99th percentile {slow:.0}% of a block; {:.0} MB",
+            resident_mb() - before_mb
+        );
+    }
+}

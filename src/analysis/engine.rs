@@ -98,6 +98,7 @@ impl Engine {
     fn send(&mut self, step: &Step) {
         let (Step { controls, held_spots: placements, .. }, position) = (*step, self.inbox.position());
         let connected_spots = step.latest.spots.map(|spot| spot.connected);
+        let mut guides = step.latest.guides().fuse();
         // The ring holds more updates than the audio ring can cause, and a cue that finds no room would be late.
         let _ = self.updates.try_push(Update {
             epoch: self.segment.epoch,
@@ -105,6 +106,7 @@ impl Engine {
             controls,
             placements,
             connected_spots,
+            guides: std::array::from_fn(|_| guides.next()),
         });
         if self.segment.config.is_sent_by_clock
             && step.latest.step.is_multiple_of(CLOCK_STRIDE)

@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use ormia_core::{ESTIMATES_PER_SECOND, Pipeline, PipelineSettings, control::Controls};
+use ormia_core::{ESTIMATES_PER_SECOND, Pipeline, PipelineSettings, control::Controls, isolate::SourceMixer};
 use ringbuf::{HeapCons, HeapProd, traits::*};
 use try_lock::TryLock;
 
@@ -37,6 +37,7 @@ pub struct Feed {
     take_cues: HeapProd<Cue>,
     sample_rate_hz: f64,
     handover: Arc<Handover>,
+    has_asked_for_mixer: bool,
     _worker: Worker,
 }
 
@@ -61,6 +62,8 @@ impl Feed {
             worker_may_analyse: true.into(),
             origin_us: 0.into(),
             stop: false.into(),
+            wants_mixer: false.into(),
+            mixer: TryLock::new(None),
         });
         let capturer = Capturer::new(shared.clone(), capture_inbox, sample_rate_hz);
         let work = (capturer, [live_cues_out, take_cues_out]);
@@ -74,6 +77,7 @@ impl Feed {
             take_cues,
             sample_rate_hz: sample_rate_hz.into(),
             handover,
+            has_asked_for_mixer: false,
             _worker: worker,
         })
     }
@@ -137,6 +141,17 @@ impl Feed {
     pub fn cue(&mut self, position: u64, controls: Controls) {
         // One that finds no room would be late.
         let _ = self.take_cues.try_push(Cue { position, controls });
+    }
+
+    /// Has the worker build one, and gives it when it is ready. Unless this `may_wait`, that takes a few blocks.
+    pub fn take_mixer(&mut self, may_wait: bool) -> Option<Box<SourceMixer>> {
+        if !std::mem::replace(&mut self.has_asked_for_mixer, true) {
+            self.handover.wants_mixer.store(true, SeqCst);
+        }
+        while may_wait && (self.handover.wants_mixer.load(SeqCst) || self.handover.mixer.try_lock().is_none()) {
+            thread::yield_now();
+        }
+        self.handover.mixer.try_lock()?.take()
     }
 
     pub fn set_worker_free(&self, may_analyse: bool) {

@@ -14,7 +14,11 @@ pub use inbox::Inbox;
 pub use outbox::first_order;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ormia_core::{PipelineSettings, Placements, SPOTS, SpotInput, SpotSettings, control::Controls};
+use ormia_core::{
+    PipelineSettings, Placements, SPOTS, SpotInput, SpotSettings,
+    control::Controls,
+    isolate::{Guides, SourceMixer},
+};
 pub use snapshot::{Heat, Snapshot};
 
 use crate::shared::Shared;
@@ -41,6 +45,9 @@ impl Config {
     pub fn read(shared: &Shared, Situation { is_racing, spot_channels }: Situation) -> Self {
         let params = &shared.params;
         let has_clock_route = params.osc.send.value() || (params.write_automation.value() && shared.relay.is_some());
+        let rate_hz = shared.sample_rate_hz.load(Relaxed);
+        let isolation_ms =
+            if shared.is_isolating() { 1000 * SourceMixer::latency_at(rate_hz) as u32 / rate_hz.max(1) } else { 0 };
         Self {
             // First, since a state's settings are loaded before its spots.
             loads: params.learnt.loads(),
@@ -51,7 +58,8 @@ impl Config {
                     input: if spot < spot_channels { SpotInput::Detected } else { SpotInput::Absent },
                     mode: params.spots[spot].mode(),
                 }),
-                lookahead_ms: params.mapping.lookahead_ms.value() as u32,
+                // Isolation delays the audio too, and the routes must stay with it.
+                lookahead_ms: (params.mapping.lookahead_ms.value() as u32).max(isolation_ms),
                 mapping: params.mapping(),
             },
             is_sent_by_clock: has_clock_route && !params.bypass.value() && !is_racing,
@@ -80,6 +88,8 @@ pub struct Update {
     pub controls: Controls,
     pub placements: Placements,
     pub connected_spots: [bool; SPOTS],
+    /// What sounds at its position, with no look-ahead.
+    pub guides: Guides,
 }
 
 /// For the routes that go by the clock, which the worker sends.

@@ -3,13 +3,16 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
+        atomic::{
+            AtomicBool, AtomicI64,
+            Ordering::{Relaxed, SeqCst},
+        },
     },
     thread::{self, JoinHandle},
     time::Duration,
 };
 
-use ormia_core::Orientation;
+use ormia_core::{Orientation, isolate::SourceMixer};
 use ringbuf::{HeapCons, traits::*};
 use try_lock::TryLock;
 
@@ -30,6 +33,9 @@ pub struct Handover {
     /// When the ring's first sample would have been due, in microseconds of [`Shared::now_s`].
     pub origin_us: AtomicI64,
     pub stop: AtomicBool,
+    /// Set by the audio thread, once. The worker then leaves a mixer for it.
+    pub wants_mixer: AtomicBool,
+    pub mixer: TryLock<Option<Box<SourceMixer>>>,
 }
 
 /// The analysis thread. Dropping this ends it.
@@ -100,6 +106,7 @@ impl<F: Fn()> Work<F> {
 
     /// Tells whether there was anything to do.
     fn turn(&mut self) -> bool {
+        self.build_mixer();
         let was_busy = self.analyse() | self.schedule_cues();
         self.clock_routes.send_due(&self.shared);
         let (was_busy, orientation) = (was_busy | self.capturer.run(), self.shared.params.orientation());
@@ -110,6 +117,16 @@ impl<F: Fn()> Work<F> {
             relay.wake_main_thread(&self.call_main_thread);
         }
         was_busy
+    }
+
+    fn build_mixer(&self) {
+        if self.handover.wants_mixer.load(SeqCst)
+            && let Some(mut place) = self.handover.mixer.try_lock()
+        {
+            let mixer = SourceMixer::new(self.sample_rate_hz as u32, self.shared.channels.load(Relaxed).max(4));
+            *place = mixer.ok().map(Box::new);
+            self.handover.wants_mixer.store(false, SeqCst);
+        }
     }
 
     fn analyse(&self) -> bool {

@@ -2,6 +2,7 @@
 
 mod control_delay;
 mod delay_line;
+mod isolation;
 mod pace;
 mod playhead;
 mod take_cursor;
@@ -9,12 +10,12 @@ mod take_cursor;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use nice_plug::prelude::*;
-use ormia_core::{MAX_LOOKAHEAD_MS, MAX_SPOT_DELAY_MS, Panner, Placements, SPOTS, SpotMode};
+use ormia_core::{MAX_SPOT_DELAY_MS, Output, Panner, Placements, SPOTS, SpotMode};
 
 pub use self::pace::Announced;
 use self::{
     control_delay::ControlDelay,
-    delay_line::DelayLine,
+    isolation::Isolation,
     pace::{Pace, Speed},
     playhead::Playhead,
     take_cursor::TakeCursor,
@@ -36,7 +37,7 @@ pub struct AudioThread {
     pace: Pace,
     control_delay: ControlDelay,
     playhead: Playhead,
-    delay_line: DelayLine,
+    isolation: Isolation,
     panner: Panner,
     /// The spots' places as they are panned, and as the live analysis has them.
     placements: Placements,
@@ -68,7 +69,7 @@ impl AudioThread {
             pace: Pace::default(),
             control_delay: ControlDelay::new(sample_rate_hz),
             playhead: Playhead::default(),
-            delay_line: DelayLine::new(channels, samples_in(MAX_LOOKAHEAD_MS, sample_rate_hz)),
+            isolation: Isolation::new(sample_rate_hz, channels),
             panner: Panner::new(sample_rate_hz, channels, &settings),
             placements,
             live_placements: placements,
@@ -80,34 +81,38 @@ impl AudioThread {
             was_playing: false,
             shared,
         };
-        audio.delay_line.set_delay(audio.latency());
+        audio.isolation.set_latency(audio.latency());
+        if audio.shared.is_isolating() {
+            audio.isolation.mixer = audio.feed.as_mut().and_then(|feed| feed.take_mixer(true));
+        }
         audio
     }
 
     pub fn latency(&self) -> usize {
-        self.shared.params.latency(self.sample_rate_hz)
+        self.shared.latency(self.shared.is_isolating())
     }
 
     /// Long enough for a delayed spot, and for the analyser to hear that the sound has ended.
     pub fn tail(&self) -> usize {
-        self.delay_line.delay() + samples_in(MAX_SPOT_DELAY_MS as u32, self.sample_rate_hz)
+        self.isolation.delay_line.delay() + samples_in(MAX_SPOT_DELAY_MS as u32, self.sample_rate_hz)
     }
 
     pub fn reset(&mut self) {
-        self.delay_line.set_delay(self.delay_line.delay());
+        self.isolation.reset();
         self.panner.reset();
         self.was_reset = true;
     }
 
     pub fn process(&mut self, bus: &mut [&mut [f32]], host: &HostBlock, context: &mut impl ProcessContext<Ormia>) {
-        let (samples, params, latency) =
-            (bus.first().map_or(0, |channel| channel.len()), &*self.shared.params, self.latency());
-        if latency != self.delay_line.delay() {
-            self.delay_line.set_delay(latency);
+        let (samples, params) = (bus.first().map_or(0, |channel| channel.len()), &*self.shared.params);
+        let is_isolating = self.shared.is_isolating();
+        let latency = self.shared.latency(is_isolating);
+        if latency != self.isolation.delay_line.delay() {
+            self.isolation.set_latency(latency);
             self.shared.announce_latency(latency, |samples| context.set_latency_samples(samples));
         }
         let Some(feed) = self.feed.as_mut().filter(|_| samples > 0 && !self.shared.is_replica.load(Relaxed)) else {
-            return self.delay_line.process(bus, samples);
+            return self.isolation.process(bus, 0..samples);
         };
         let (block_s, transport) = (samples as f64 / f64::from(self.sample_rate_hz), context.transport());
         self.shared.tempo_bpm.store(transport.tempo.unwrap_or(120.0) as f32, Relaxed);
@@ -119,6 +124,7 @@ impl AudioThread {
         playhead_s.inspect(|&playhead_s| self.shared.playhead_s.store(heard_s(playhead_s), Relaxed));
         self.shared.is_playing.store(is_playing, Relaxed);
         let restarts = self.playhead.jumps(position_s, block_s) | std::mem::take(&mut self.was_reset);
+        let starts = restarts && (!self.was_playing || host.announced == Announced::Render);
         if restarts {
             feed.restart();
         }
@@ -155,11 +161,17 @@ impl AudioThread {
             Speed::Gaining => drop(feed.try_analyse()),
             Speed::Rendering => feed.analyse(),
         }
-        self.delay_line.process(bus, samples);
+        if is_isolating && self.isolation.mixer.is_none() {
+            self.isolation.mixer = feed.take_mixer(timing.speed == Speed::Rendering);
+        }
+        self.isolation.begin_block(&self.shared, &config.pipeline.analysis, (is_isolating, starts));
 
         self.midi.begin_block(params, restarts);
         self.automation.begin_block(host, restarts, is_playing, !timing.is_racing);
-        let panner_settings = (&config.pipeline.analysis, &params.panner(self.delay_line.delay()));
+        let mut panning = params.panner(latency);
+        panning.output = if self.isolation.replaces_scene() { Output::Thru } else { panning.output };
+        let (panner_settings, orientation) =
+            ((&config.pipeline.analysis, &panning), &config.pipeline.analysis.orientation);
         if restarts && plays_take {
             self.panner.reset();
         }
@@ -171,6 +183,7 @@ impl AudioThread {
             let modes = config.pipeline.spots.map(|spot| spot.mode);
             // Manual spots need no analysis, so they do not wait for it.
             let placements = std::array::from_fn(|spot| modes[spot].manual().or(self.placements[spot]));
+            self.isolation.process(bus, panned..until);
             self.panner.process(bus, host.spots(), panned..until, panner_settings, &placements);
             panned = until;
             let played = if let Some((_, step)) = step {
@@ -179,11 +192,17 @@ impl AudioThread {
                 let played = self.take.play(step, &config.pipeline, &live);
                 let is_due = config.is_sent_by_clock && (step % CLOCK_STRIDE as i64 == 0 || (restarts && until == 0));
                 played.filter(|_| is_due).inspect(|(controls, _)| feed.cue(block_start + until as u64, *controls));
-                played
+                played.inspect(|(controls, _)| {
+                    let has_spot = std::array::from_fn(|spot| spot < self.take.spot_count());
+                    self.isolation.follow(controls, &has_spot, self.take.guides(step, latency, orientation))
+                })
             } else if let Some(live) = update {
                 (self.live_placements, self.connected_spots) = (live.placements, live.connected_spots);
                 update = feed.take_update(delay);
-                (!self.take.is_in_use).then_some((live.controls, live.placements))
+                (!self.take.is_in_use).then(|| {
+                    self.isolation.follow(&live.controls, &live.connected_spots, live.guides.into_iter().flatten());
+                    (live.controls, live.placements)
+                })
             } else {
                 break;
             };

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use ormia_core::{
-    PipelineSettings, Placements,
+    ESTIMATES_PER_SECOND, Orientation, PipelineSettings, Placements,
     control::Controls,
+    isolate::Guide,
     take::{Playback, Player, Verifier},
 };
 
@@ -12,6 +13,8 @@ use crate::{analysis::first_order, take::TakeReader};
 
 /// Capture goes on for this many steps into what the take has, so that its last block is whole.
 const OVERLAP_STEPS: i64 = 2;
+/// Isolation wants to know about the middle of its window.
+const HALF_WINDOW_STEPS: i64 = 3;
 
 pub struct TakeCursor {
     reader: TakeReader,
@@ -94,7 +97,7 @@ impl TakeCursor {
         let Some(step) = self.step.map(|last| last + 1) else {
             return Some((0, take.step_at(position as f64 / rate_hz)));
         };
-        let due = ((take.start_s + step as f64 / f64::from(ormia_core::ESTIMATES_PER_SECOND)) * rate_hz).round() as i64;
+        let due = ((take.start_s + step as f64 / f64::from(ESTIMATES_PER_SECOND)) * rate_hz).round() as i64;
         (due - position < samples as i64).then(|| ((due - position).max(0) as usize, step))
     }
 
@@ -102,6 +105,19 @@ impl TakeCursor {
     pub fn starts_in_use(&self) -> bool {
         let first = || self.take().zip(self.next_step(1)).is_some_and(|(take, (_, step))| take.covers(step));
         if self.step.is_some() { self.is_in_use } else { first() }
+    }
+
+    /// What sounds at the input while `step` leaves the plugin, with its direction for a microphone in `orientation`.
+    pub fn guides(&self, step: i64, latency: usize, orientation: &Orientation) -> impl Iterator<Item = Guide> {
+        let ahead = (latency * ESTIMATES_PER_SECOND as usize / self.sample_rate_hz as usize) as i64 - HALF_WINDOW_STEPS;
+        self.take().into_iter().flat_map(move |take| {
+            let turn = take.turn_to(orientation);
+            take.guides(step + ahead).map(move |guide| Guide { direction: turn * guide.direction, ..guide })
+        })
+    }
+
+    pub fn spot_count(&self) -> usize {
+        self.take().map_or(0, |take| take.spots.len())
     }
 
     /// Moves to `step`. `live` has the spots that the live analysis has found. They count where the take has none, and

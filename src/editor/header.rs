@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use egui::{Align, Layout, Rect, RichText, Sense, Stroke, Ui, vec2};
+use egui::{Align, Button, Layout, Rect, RichText, Sense, Stroke, Ui, vec2};
 use nice_plug::prelude::*;
 use ormia_core::Format;
 
@@ -35,6 +35,7 @@ pub fn show(ui: &mut Ui, model: Model) {
             "The format and mounting in use, set under Input. Mounting cannot be detected, so check it.",
         );
         ui.add_space(14.0);
+        solo(ui, model);
         notice(ui, model);
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             let peaks = if model.history.is_live { (latest.peaks, latest.spot_peaks) } else { Default::default() };
@@ -44,6 +45,18 @@ pub fn show(ui: &mut Ui, model: Model) {
             }
         });
     });
+}
+
+fn solo(ui: &mut Ui, Model { shared, take, .. }: Model) {
+    let Some(source) = shared.soloed() else { return };
+    let text = RichText::new(format!("{} is soloed", take.name(source))).color(theme::BACKGROUND);
+    if ui
+        .add(Button::new(text).fill(WARNING).truncate())
+        .on_hover_text("Only this source is heard. Click to hear all.")
+        .clicked()
+    {
+        shared.solo.end();
+    }
 }
 
 fn notice(ui: &mut Ui, model @ Model { shared, history, setter, take, backdrop }: Model) {

@@ -87,6 +87,7 @@ fn contained(ui: &mut Ui, has_failed: bool, lay_out: impl FnOnce(&mut Ui)) -> bo
 impl Content for Editor {
     fn open(&mut self, context: &egui::Context) {
         theme::apply(context);
+        self.shared.solo.end();
         (self.history, self.backdrop, self.has_failed) = Default::default();
     }
 

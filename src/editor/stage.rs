@@ -52,6 +52,7 @@ impl Stage {
                     *shown = camera;
                 }
             }
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.solo_button(ui, model));
         });
         let (room, footer) = ui.available_rect_before_wrap().split_top_bottom_at_y(ui.max_rect().bottom() - 24.0);
         // The list takes the side that the view leaves free.
@@ -117,6 +118,16 @@ impl Stage {
             }
         }
         scene::paint(ui.painter(), projection, model, marks, self.selection(model));
+    }
+
+    fn solo_button(&self, ui: &mut Ui, model: Model) {
+        let solo = &model.shared.solo;
+        let hint = "While this is on, click a source or its lane to hear it alone. It adds up to 64 ms of latency.";
+        if ui.add(Button::new("Solo").selected(solo.is_on())).on_hover_text(hint).clicked() != solo.is_on() {
+            solo.start(self.selection(model));
+        } else {
+            solo.end();
+        }
     }
 
     fn selection(&self, model: Model) -> Option<Identity> {

@@ -44,7 +44,7 @@ pub struct TakeView {
     pub dragged: Cell<Option<(Identity, Direction)>>,
     /// Of the take or of the live analysis, whichever is shown.
     pub controls: Controls,
-    followed: [Option<Identity>; SLOTS],
+    pub followed: [Option<Identity>; SLOTS],
 }
 
 impl TakeView {

@@ -48,6 +48,11 @@ menu!(OutputChoice for Output {
     Mix = "mix" "Mix",
     SpotsOnly = "spots-only" "Spots Only",
 });
+menu!(IsolationChoice {
+    Off = "off" "Off",
+    Scene = "scene" "Scene",
+    Channels = "channels" "Separate Channels",
+});
 menu!(FollowChoice {
     Off = "off" "Off",
     Dominant = "dominant" "Dominant",

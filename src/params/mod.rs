@@ -84,6 +84,10 @@ pub struct ParamTree {
     pub trusts_input: BoolParam,
     #[id = "capture"]
     pub capture: BoolParam,
+    #[id = "isolation"]
+    pub isolation: EnumParam<IsolationChoice>,
+    #[nested(array, group = "Slot")]
+    pub faders: [Fader; SLOTS],
     #[persist = "take"]
     pub take: TakeStore,
     /// What Ormia Pan knows this instance by, or 0 until one has picked from it.
@@ -193,6 +197,14 @@ pub struct SlotPort {
 }
 
 #[derive(Params)]
+pub struct Fader {
+    #[id = "slot_gain"]
+    pub gain_db: FloatParam,
+    #[id = "slot_mute"]
+    pub mute: BoolParam,
+}
+
+#[derive(Params)]
 pub struct ExcludedRegion {
     #[id = "excluded"]
     pub is_on: BoolParam,
@@ -284,6 +296,11 @@ impl Default for ParamTree {
             excluded: std::array::from_fn(|region| ExcludedRegion::new(region + 1)),
             trusts_input: BoolParam::new("Trust Input", false),
             capture: BoolParam::new("Capture", false),
+            isolation: EnumParam::new("Isolation Output", IsolationChoice::Off),
+            faders: std::array::from_fn(|slot| Fader {
+                gain_db: linear(format!("Slot {} Gain", slot + 1), 0.0, [-60.0, 12.0], 1, " dB"),
+                mute: BoolParam::new(format!("Slot {} Mute", slot + 1), false),
+            }),
             take: TakeStore::default(),
             instance: 0.into(),
             picture: Mutex::default(),
@@ -427,25 +444,22 @@ impl OrmiaParams {
         }
     }
 
-    /// In samples.
-    pub fn latency(&self, sample_rate_hz: u32) -> usize {
-        samples_in(self.mapping.lookahead_ms.value() as u32, sample_rate_hz)
-    }
-
     pub fn panner(&self, latency: usize) -> PannerSettings {
         PannerSettings {
             output: if self.bypass.value() { Output::Thru } else { self.output.value().into() },
-            // The bottom of the range is silence.
-            gains: self.spots.each_ref().map(|spot| {
-                if spot.gain_db.modulated_normalized_value() > 0.0 {
-                    util::db_to_gain(spot.gain_db.value())
-                } else {
-                    0.0
-                }
-            }),
+            gains: self.spots.each_ref().map(|spot| gain_of(&spot.gain_db)),
             align: self.spots.each_ref().map(|spot| spot.align.value()),
             latency,
         }
+    }
+}
+
+/// The bottom of the range is silence, and what reads as 0.0 dB is exactly that.
+pub fn gain_of(gain_db: &FloatParam) -> f32 {
+    match gain_db.value() {
+        _ if gain_db.modulated_normalized_value() <= 0.0 => 0.0,
+        -1e-3..1e-3 => 1.0,
+        value => util::db_to_gain(value),
     }
 }
 

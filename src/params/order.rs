@@ -24,9 +24,10 @@ unsafe impl Params for OrmiaParams {
         let mut map = self.0.param_map();
         let number = |id: &str| id.rsplit('_').next()?.parse::<usize>().ok();
         map.sort_by_key(|(id, _, _)| {
-            id.starts_with("excluded")
+            let is_second = id.starts_with("excluded")
                 || ["trust_input", "capture"].contains(&&**id)
-                || number(id).is_some_and(|number| number > FIRST_BANK)
+                || number(id).is_some_and(|number| number > FIRST_BANK);
+            if id == "isolation" || id.starts_with("slot_") { 2 } else { u8::from(is_second) }
         });
         map
     }

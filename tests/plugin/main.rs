@@ -2,6 +2,7 @@
 
 mod audio;
 mod automation;
+mod isolation;
 mod midi;
 mod pan;
 mod scan;

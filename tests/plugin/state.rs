@@ -4,11 +4,12 @@ use super::{support::Host, *};
 
 /// A state from each release, with every setting away from its default, and the numbers that hosts store with their
 /// automation. They must load whole for ever.
-pub const RELEASES: [(&str, &str); 4] = [
+pub const RELEASES: [(&str, &str); 5] = [
     (include_str!("../fixtures/state-0.1.0.json"), include_str!("../fixtures/parameter-ids-0.1.0.txt")),
     (include_str!("../fixtures/state-0.2.0.json"), include_str!("../fixtures/parameter-ids-0.2.0.txt")),
     (include_str!("../fixtures/state-0.3.0.json"), include_str!("../fixtures/parameter-ids-0.3.0.txt")),
     (include_str!("../fixtures/state-0.4.0.json"), include_str!("../fixtures/parameter-ids-0.4.0.txt")),
+    (include_str!("../fixtures/state-0.5.0.json"), include_str!("../fixtures/parameter-ids-0.5.0.txt")),
 ];
 
 /// CLAP state is a length, and then JSON.

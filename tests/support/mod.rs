@@ -21,7 +21,7 @@ use std::{
 use clack_extensions::{
     audio_ports_config::{AudioPortsConfigBuffer, PluginAudioPortsConfig},
     gui::{GuiSize, HostGui, HostGuiImpl},
-    latency::PluginLatency,
+    latency::{HostLatency, HostLatencyImpl, PluginLatency},
     params::{
         HostParams, HostParamsImplMainThread, HostParamsImplShared, ParamClearFlags, ParamInfoBuffer, ParamRescanFlags,
         PluginParams,
@@ -111,6 +111,10 @@ impl HostParamsImplMainThread for MainThread {
     fn clear(&self, _: ClapId, _: ParamClearFlags) {}
 }
 
+impl HostLatencyImpl for MainThread {
+    fn changed(&self) {}
+}
+
 pub struct Handlers;
 
 impl HostHandlers for Handlers {
@@ -119,7 +123,7 @@ impl HostHandlers for Handlers {
     type AudioProcessor<'a> = ();
 
     fn declare_extensions(builder: &mut HostExtensions<Self>, _: &Requests) {
-        builder.register::<HostGui>().register::<HostParams>();
+        builder.register::<HostGui>().register::<HostParams>().register::<HostLatency>();
     }
 }
 

@@ -1,5 +1,6 @@
 //! The settings, in tabs.
 
+mod mix;
 mod picture;
 mod send;
 pub mod spots;
@@ -24,6 +25,7 @@ pub enum Tab {
     Send,
     #[serde(rename = "Record")]
     Take,
+    Mix,
     Spots,
     Picture,
 }
@@ -37,8 +39,9 @@ pub struct Panels {
 impl Panels {
     pub fn show(&mut self, ui: &mut Ui, model: Model, view: &mut View) {
         ui.horizontal(|ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
-            for tab in [Tab::Input, Tab::Slots, Tab::Send, Tab::Take, Tab::Spots, Tab::Picture] {
+            ui.spacing_mut().item_spacing.x = 1.0;
+            ui.spacing_mut().button_padding.x = 5.0;
+            for tab in [Tab::Input, Tab::Slots, Tab::Send, Tab::Take, Tab::Mix, Tab::Spots, Tab::Picture] {
                 ui.selectable_value(&mut view.tab, tab, format!("{tab:?}"));
             }
         });
@@ -50,6 +53,7 @@ impl Panels {
                 Tab::Slots => slots(form, model, &mut view.slot),
                 Tab::Send => send::show(form, model),
                 Tab::Take => self.take.show(form, model),
+                Tab::Mix => mix::show(form, model),
                 Tab::Spots => spots::show(form, model, &mut view.spot),
                 Tab::Picture => self.picture.show(form, model, view),
             }

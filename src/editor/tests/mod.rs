@@ -1,6 +1,7 @@
 //! The editor, driven as a user would, on a running analysis.
 
 mod frame_time;
+mod mix;
 mod pan;
 mod picture;
 mod take;
@@ -31,7 +32,7 @@ use crate::{
 const RATE: u32 = 48_000;
 /// Tall enough that no control has to be scrolled to.
 const TALL: Vec2 = vec2(1080.0, 1200.0);
-const TABS: [&str; 6] = ["Input", "Slots", "Send", "Take", "Spots", "Picture"];
+const TABS: [&str; 7] = ["Input", "Slots", "Send", "Take", "Mix", "Spots", "Picture"];
 
 /// Applies edits at once, and insists on whole gestures.
 #[derive(Default)]
