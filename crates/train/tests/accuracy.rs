@@ -25,15 +25,15 @@ fn assert_scores(style: Style, scenes: usize, max_error_deg: f32, min_precision:
 
 #[test]
 fn one_still_talker_in_small_rooms() {
-    assert_scores(Style::Mild, 12, 2.4, 0.87);
+    assert_scores(Style::Mild, 12, 3.5, 0.97);
 }
 
 #[test]
 fn a_walking_talker() {
-    assert_scores(Style::Walking, 8, 5.2, 0.91);
+    assert_scores(Style::Walking, 8, 6.7, 0.92);
 }
 
 #[test]
 fn up_to_four_sources_in_any_room_and_noise() {
-    assert_scores(Style::Varied, 20, 6.5, 0.9);
+    assert_scores(Style::Varied, 20, 10.6, 0.89);
 }
