@@ -1,4 +1,5 @@
 //! Remembers where sources have been. One that sounds from a known seat gets that seat's number, and is held there.
+//! A walker keeps its number through a pause, if it could have got to where it sounds again.
 
 use glam::Vec3;
 
@@ -30,6 +31,19 @@ const WALK_SPAN_S: f32 = 10.0;
 const WALK_SPEED: f32 = 0.1;
 /// At this speed a source is held half as firmly.
 const RELEASE_SPEED: f32 = 0.22;
+/// The log odds at which a silent walker gets a new track, takes a young one from its seat, and outranks a known seat.
+const WALKER_ODDS: [f32; 3] = [0.0, 1.0, 2.0];
+/// In a pause a walker's speed carries on for about this long, and it strays from that at this many radians a second.
+const CARRY_S: f32 = 1.5;
+const STRAY_SPEED: f32 = 0.3;
+/// In radians squared, around and upwards: the error of where it was lost and found. The share of all straying is upwards.
+const RETURN_VARIANCES: (f32, f32) = (0.03, 0.015);
+const HEIGHT_SHARE: f32 = 0.03;
+/// A stay of this many steps is as likely a seat as a walker's stop.
+const STOP_STEPS: f32 = 400.0;
+/// A source that was heard for fewer steps than this seldom comes back, and any other less so over this time.
+const HABIT_STEPS: f32 = 150.0;
+const ABSENCE_S: f32 = 5.0;
 
 #[derive(Debug, Clone, Copy)]
 struct Seat {
@@ -97,11 +111,20 @@ impl Seats {
         };
         let known = |within: f32| nearest(within, &Seat::is_established);
         let any = || nearest(AWAY_DISTANCE, &|_| true);
+        let walker = |least_odds: f32| self.walker_for(direction, least_odds);
         let chosen = match own.and_then(|index| self.seats[index]) {
-            None => known(AWAY_DISTANCE).or_else(any).or_else(|| known(TRIAL_DISTANCE)),
+            None => (walker(WALKER_ODDS[2]).or_else(|| known(AWAY_DISTANCE)))
+                .or_else(|| walker(WALKER_ODDS[0]))
+                .or_else(any)
+                .or_else(|| known(TRIAL_DISTANCE)),
             Some(seat) if !seat.is_established() => {
                 let is_young = (seat.heard_steps as f32) < 2.0 * ESTABLISHED_STEPS;
-                is_young.then(|| known(AT_DISTANCE)).flatten().or(own)
+                let is_older =
+                    |&index: &usize| self.seats[index].is_some_and(|other| other.heard_steps > 2 * seat.heard_steps);
+                is_young
+                    .then(|| known(AT_DISTANCE).or_else(|| walker(WALKER_ODDS[1]).filter(is_older)))
+                    .flatten()
+                    .or(own)
             }
             Some(seat) if seat.has_jumped() && seat.away_steps >= LANDING_STEPS.1 => known(AWAY_DISTANCE).or_else(any),
             Some(seat) if seat.has_jumped() => known(AT_DISTANCE).or(own),
@@ -121,6 +144,15 @@ impl Seats {
             self.seats[index].iter_mut().for_each(|seat| seat.enter(source.track));
         }
         self.seats[index].as_mut().expect("it was found or added")
+    }
+
+    /// The silent source that is likeliest to have walked to `direction`, if that has more than these log odds.
+    fn walker_for(&self, direction: Vec3, least_odds: f32) -> Option<usize> {
+        let seats = self.seats.iter().enumerate().filter_map(|(index, seat)| Some((index, seat.as_ref()?)));
+        let unrest = seats.clone().map(|(_, seat)| seat.walked).fold(0.0, f32::max);
+        let silent = seats.filter(|(_, seat)| seat.absent_steps > 0 && unrest > WALKED / 30.0);
+        let odds = silent.map(|(index, seat)| (index, seat.walking_odds(direction, unrest)));
+        odds.filter(|(_, odds)| *odds > least_odds).max_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
     }
 
     /// Takes an empty place, or else that of the seat that has been of least use.
@@ -159,6 +191,21 @@ impl Seat {
 
     fn distance(&self, direction: Vec3) -> f32 {
         direction.distance(if self.is_established() { self.place.mean } else { self.latest })
+    }
+
+    /// The log odds that its source has walked to `direction` in silence, against a new one starting there. Where
+    /// anybody has walked as far as `unrest`, a short stay may be only a stop.
+    fn walking_odds(&self, direction: Vec3, unrest: f32) -> f32 {
+        let gap_s = self.absent_steps as f32 * STEP_S;
+        let expected = (self.latest + self.velocity * gap_s / (1.0 + gap_s / CARRY_S)).normalize();
+        let around = RETURN_VARIANCES.0 + (STRAY_SPEED * gap_s).powi(2);
+        let (upwards, rise) = (RETURN_VARIANCES.1 + HEIGHT_SHARE * around, (direction.z - self.latest.z).powi(2));
+        let squared = (expected.distance_squared(direction) - rise).max(0.0) / around + rise / upwards;
+        // Student's distribution, over the even one.
+        let density = 2.0 / (around * upwards).sqrt() * (1.0 + squared / 8.0).powi(-5);
+        let walks = (self.walked.max(unrest / (1.0 + self.place.weight / STOP_STEPS)) / WALKED).min(1.0);
+        let habit = 1.0 / (1.0 + (HABIT_STEPS / self.heard_steps as f32).powi(2));
+        (walks * walks * habit * density).ln() - gap_s / ABSENCE_S
     }
 
     fn has_jumped(&self) -> bool {

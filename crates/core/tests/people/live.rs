@@ -46,3 +46,14 @@ fn a_still_sources_panner_stays_still_and_follows_when_it_sets_off() {
     }
     assert_eq!(steps.iter().position(|step| step.controls[0].is_some_and(|control| control.track > Some(0))), None);
 }
+
+#[test]
+fn a_walker_keeps_its_number_through_a_pause_and_a_door_behind_it_gets_another() {
+    let (mut scene, path) = (Scene::new(11), |time_s: f32| at(20.0 * time_s));
+    scene.say(0, 0.0..4.0, path);
+    scene.play(&knock(1, 3.0), 5.0, |_| at(-90.0));
+    scene.say(0, 6.5..10.0, path);
+    let steps = scene.live(Mapping::default());
+    let number = |time_s: f32| steps[step(time_s) as usize].latest.sources()[0].track;
+    assert_eq!([3.5, 5.1, 7.5, 9.5].map(number), [0, 1, 0, 0]);
+}
