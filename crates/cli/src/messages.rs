@@ -1,6 +1,6 @@
 //! What the user is told about a recording.
 
-use ormia_core::{ESTIMATES_PER_SECOND, Format, Mounting, take::Identity};
+use ormia_core::{BAND_HZ, ESTIMATES_PER_SECOND, Format, Mounting, take::Identity};
 use ormia_offline::{Report, SpotReport, SpotTiming};
 
 /// Each message after its kind: a warning or a note.
@@ -8,7 +8,9 @@ pub fn about(report: &Report) -> Vec<(&'static str, String)> {
     let height = "the Z channel is empty, so there is no height: every source lies on the microphone's horizon";
     let (height, doubts) = (report.notices.whole.no_height.then(|| height.into()), doubts(report));
     let unlocated = why_unlocated(report).filter(|_| doubts.is_empty());
-    let warnings = report.file_warnings.iter().cloned().chain(doubts).chain(height).chain(unlocated);
+    let limit = (report.settings.high_hz > *BAND_HZ.end())
+        .then(|| format!("sound above {:.0} kHz is not located, whatever --high is", BAND_HZ.end() / 1e3));
+    let warnings = report.file_warnings.iter().cloned().chain(limit).chain(doubts).chain(height).chain(unlocated);
     let warnings = warnings.map(|warning| ("warning", warning)).chain(about_position(report));
     warnings.chain(report.spots().enumerate().map(about_spot)).collect()
 }
@@ -17,7 +19,8 @@ pub fn about(report: &Report) -> Vec<(&'static str, String)> {
 pub fn why_unlocated(report: &Report) -> Option<String> {
     (!report.has_source && report.spots().next().is_none()).then(|| match report.has_sound {
         true => format!(
-            "sound was heard, but no source was located: it may be diffuse, or not {}",
+            "sound was heard, but no source was located: it may be diffuse, above {:.0} kHz, or not {}",
+            BAND_HZ.end() / 1e3,
             report.settings.format.name()
         ),
         false => "the recording is silent".into(),

@@ -51,7 +51,7 @@ pub struct AnalysisOptions {
     /// Ignore sound below this frequency
     #[arg(long, value_name = "HZ", default_value_t = *BAND_HZ.start(), value_parser = number_in(0.0, *BAND_HZ.end()))]
     low: f32,
-    /// Ignore sound above this frequency
+    /// Ignore sound above this frequency; nothing above the default is heard
     #[arg(long, value_name = "HZ", default_value_t = *BAND_HZ.end(), value_parser = number_in(*BAND_HZ.start(), 96_000.0))]
     high: f32,
     /// Report no source in this circle on the sphere; repeat it for up to four

@@ -76,3 +76,11 @@ fn the_demo_finds_its_talkers_and_can_save_its_scene() {
     assert!(desk.locate("demo.wav").rows().len() > 80);
     desk.run(&["demo", "--out", "demo.wav"]).assert_refused("will not be overwritten");
 }
+
+#[test]
+fn sound_above_the_band_is_said_to_be_out_of_reach() {
+    let chirps = (0..SECOND).map(|n| 0.1 * (1.96 * n as f32).sin() * (0.001 * n as f32).sin().powi(2));
+    let desk = Desk::with(&panned(&Vec::from_iter(chirps), RATE, |_| place()));
+    desk.locate("a.wav --high 20000").assert_says("sound above 11 kHz is not located");
+    assert!(!desk.locate("a.wav --high 11000").messages.contains("--high"));
+}
