@@ -16,6 +16,7 @@ use ormia_io::{
 };
 use ormia_offline::{Isolation, IsolationPlan, Locator, Method, WholeTake};
 use ormia_options::{number_in, say};
+use rayon::prelude::*;
 
 use crate::{
     failure::{contained, failed},
@@ -59,7 +60,7 @@ pub struct Isolate {
 }
 
 impl Isolate {
-    /// A bad input is reported and does not stop the others. Each uses every core, so they take turns.
+    /// A bad input is reported and does not stop the others. Unless they are `--live`, each uses every core in its turn.
     pub fn run(&self) -> Result<ExitCode> {
         let inputs = Input::find(&self.files)?;
         self.check_options(&inputs)?;
@@ -78,7 +79,10 @@ impl Isolate {
         let isolate = |(index, (input, folder)): (usize, (&Input, &PathBuf))| {
             failed(input, contained(|| self.isolate(input, (folder, plots.get(index)), &sources, &progress)), &progress)
         };
-        let failures: usize = inputs.iter().zip(&folders).enumerate().map(isolate).sum();
+        let failures: usize = match self.live {
+            true => inputs.par_iter().zip(&folders).enumerate().with_max_len(1).map(isolate).sum(),
+            false => inputs.iter().zip(&folders).enumerate().map(isolate).sum(),
+        };
         progress.finish_and_clear();
         Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }

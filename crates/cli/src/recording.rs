@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use indicatif::ProgressBar;
 use ormia_core::{
-    MAX_SPOT_DELAY_MS, Placement, Settings,
+    DEFAULT_CAPSULE_RADIUS_MM, MAX_SPOT_DELAY_MS, Placement, Settings,
     take::{EditedTake, SpotPlace},
 };
 use ormia_io::{audio::Input, take_file};
@@ -44,7 +44,9 @@ impl RecordingOptions {
         ensure!(inputs.len() == 1 || self.spots.is_empty(), "--spot takes one recording at a time");
         ensure!(inputs.len() == 1 || self.take.is_none(), "--take goes with one recording at a time");
         let has_take = self.take.is_some() || inputs.iter().any(|input| take_file::is_take(input.path()));
-        let is_analysed = self.analysis.settings()? != Settings::default() || !self.spot_place.is_empty();
+        // A take does not note the capsule radius.
+        let settings = Settings { capsule_radius_mm: DEFAULT_CAPSULE_RADIUS_MM, ..self.analysis.settings()? };
+        let is_analysed = settings != Settings::default() || !self.spot_place.is_empty();
         ensure!(!(is_analysed && has_take), "a take is not analysed again: leave out the analysis options");
         Ok(())
     }

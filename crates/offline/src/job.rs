@@ -11,7 +11,7 @@ use crate::{Options, spots::Spots};
 
 pub struct Job {
     input: Input,
-    format_override: Option<Format>,
+    pub format_override: Option<Format>,
     pub spots: Spots,
     /// One for each spot.
     pub places: Vec<SpotPlace>,

@@ -175,10 +175,14 @@ impl<'a> Locator<'a> {
         Ok(WholeTake::new(take.into(), report))
     }
 
-    /// Uses `stored` in place of an analysis, once the recording has proved to be its own.
+    /// Uses `stored` in place of an analysis, once the recording has proved to be its own. That is read in its format.
     pub fn with_take(self, stored: EditedTake) -> Result<WholeTake> {
-        let Self { mut recording, job, settings, start_s, .. } = self;
+        let Self { mut recording, mut job, settings, start_s, .. } = self;
         let (take, rate_hz) = (&*stored.analysis, recording.header.sample_rate_hz);
+        if take.format != recording.format {
+            job.format_override = Some(take.format);
+            recording = job.open()?;
+        }
         let spots = [take.spots.len(), job.places.len()];
         ensure!([0, spots[0]].contains(&spots[1]), "the take has {} spots, and {} are given", spots[0], spots[1]);
         let (mut verifier, mut time_s) = (Verifier::new(rate_hz), start_s);
@@ -192,7 +196,7 @@ impl<'a> Locator<'a> {
         }
         let (first, last) = (take.step_at(start_s).max(0) as u64, take.step_at(time_s).max(0) as u64);
         ensure!(take.covered.within(first..last).next().is_some(), "the take covers none of this recording");
-        let settings = Settings { orientation: take.orientation, ..settings.analysis };
+        let settings = Settings { format: take.format, orientation: take.orientation, ..settings.analysis };
         let report = Report::new(job, &recording, (start_s, settings), (NoticeLog::default(), true), timings(take))?;
         Ok(WholeTake::new(stored, report))
     }

@@ -108,13 +108,15 @@ fn the_sources_along_their_paths_and_the_rest_are_the_recording_and_at_a_higher_
 }
 
 #[test]
-fn another_format_and_a_turned_microphone_give_the_scene_in_ambix() {
+fn another_format_and_a_turned_microphone_give_the_scene_in_ambix_also_through_their_take() {
     let (audio, desk) = (talker(1.0), Desk::new());
     desk.save("a.wav", &written_as(Format::FuMa, &audio));
-    assert!(desk.isolate("a.wav --out o --format fuma --yaw 30").succeeded);
     let turned = panned(&pressure(&audio), RATE, |_| Direction::from_degrees(80.0, 25.0));
-    assert!(error_db(&desk.reassembled("o", 4), turned.as_flattened()) < -90.0);
-    assert!(energy(&desk.samples("o/rest.wav")) < 1e-3 * energy(audio.as_flattened()));
+    for options in ["--format fuma --yaw 30", "--take o/take.json"] {
+        assert!(desk.isolate(&format!("a.wav --out o {options}")).succeeded);
+        assert!(error_db(&desk.reassembled("o", 4), turned.as_flattened()) < -90.0);
+        assert!(energy(&desk.samples("o/rest.wav")) < 1e-3 * energy(audio.as_flattened()));
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ mod whole;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub(crate) use live_sources::LiveSources;
 use ormia_core::take::Identity;
 use ormia_io::FileSet;
@@ -92,6 +92,10 @@ impl Sums {
 impl WholeTake {
     /// `on_progress` is told how many seconds are done.
     pub fn isolate(&self, plan: &IsolationPlan, mut on_progress: impl FnMut(f64)) -> Result<Isolation> {
+        ensure!(
+            !self.take.is_turning,
+            "the microphone's orientation changed during this take, so its paths do not fit the recording"
+        );
         let (mut reader, mut outputs) = (SceneReader::first_order(&self.report)?, Outputs::create(self, plan)?);
         let (rate_hz, length) = (reader.header().sample_rate_hz, self.report.frames);
         let mut next: Box<dyn FnMut() -> Result<Block> + '_> = if plan.method == Method::Whole {
