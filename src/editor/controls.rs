@@ -157,6 +157,25 @@ impl Form<'_> {
         });
     }
 
+    /// The button stays down while `param` is on.
+    pub fn title_with_button(&mut self, title: &str, text: &str, param: &BoolParam, hint: &str) {
+        self.ui.add_space(6.0);
+        let row = vec2(self.ui.available_width(), ROW_HEIGHT);
+        let content = |ui: &mut Ui| {
+            let response = ui.add_sized([VALUE_WIDTH, ROW_HEIGHT], Button::new(text).selected(param.value()));
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                ui.add(Label::new(RichText::new(title).color(ACCENT)).truncate())
+            });
+            response
+        };
+        let response = self.ui.allocate_ui_with_layout(row, Layout::right_to_left(Align::Center), content).inner;
+        response.widget_info(|| WidgetInfo::selected(Role::CheckBox, true, param.value(), param.name()));
+        if response.on_hover_text(hint).clicked() {
+            set(self.setter, param, !param.value());
+            self.edits += 1;
+        }
+    }
+
     /// The text takes effect when the field is left, so that nothing is sent to a half-typed address.
     pub fn text(&mut self, label: &str, stored: &Mutex<String>, hint: &str) {
         let (before, mut entered) = (lock(stored).clone(), None);

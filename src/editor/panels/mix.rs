@@ -23,13 +23,13 @@ pub fn show(form: &mut Form, Model { shared, take, setter, .. }: Model) {
     let (used, edits) = (Vec::from_iter((0..SLOTS).filter(is_used)), form.edits);
     for &slot in &used {
         let source = take.followed[slot].map(|source| format!(": {}", take.name(source))).unwrap_or_default();
-        form.heading(&format!("Slot {}{source}", slot + 1));
+        let title = format!("Slot {}{source}", slot + 1);
+        form.title_with_button(&title, "Mute", &params.faders[slot].mute, "Takes this slot's source out");
         form.slider(
             "Gain",
             &params.faders[slot].gain_db,
             "Raises or lowers this slot's source, with its reverberation",
         );
-        form.switch("Mute", &params.faders[slot].mute, "Takes this slot's source out");
         if params.isolation.value() == IsolationChoice::Channels && (1..=slot).contains(&channels) {
             form.warning(format!("The track has {channels} channels, so there is none for this slot."));
         }
