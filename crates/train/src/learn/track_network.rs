@@ -30,7 +30,7 @@ use crate::{
 
 pub(super) const NAME: &str = "track network";
 const SCHEDULE: Schedule =
-    Schedule { name: NAME, purpose: 7, steps: 16_000, rate: 0.0016, scenes_in_a_step: 4, scenes_restocked: 24 };
+    Schedule { name: NAME, purpose: 7, steps: 15_000, rate: 0.0016, scenes_in_a_step: 4, scenes_restocked: 24 };
 /// An error of this many radians (7°) costs 1. The cost flattens out below `FINE_ERROR` (0.2°).
 const UNIT_ERROR: f32 = 0.12;
 const FINE_ERROR: f32 = 0.0035;

@@ -17,26 +17,35 @@ pub struct Microphone {
     calibration: Mat4,
     /// Of a tetrahedron's capsules. A sphere of many has none: it is right up to where it aliases, and then far off.
     radius_mm: Option<f32>,
+    /// Above this, diffraction turns a sound as a whole, which leaves it looking like a plane wave.
+    bend_hz: f32,
     /// Frequency regions, each with its error in the gain of velocity and the spread of its other errors.
     faults: [(Filter, f32, f32); 4],
 }
 
 impl Microphone {
     pub fn draw(rng: &mut SmallRng, severity: f32) -> Self {
-        let radius_mm = (severity > 0.0 && rng.chance(0.75)).then(|| rng.between(11.0, 20.0));
+        let radius_mm = (severity > 0.0 && rng.chance(0.5)).then(|| rng.between(9.0, 15.0));
         let (corners_hz, spread) =
-            if radius_mm.is_some() { ([3_000.0, 7_000.0], 0.2) } else { ([5_000.0, 9_000.0], 0.4) };
+            if radius_mm.is_some() { ([5_000.0, 9_000.0], 0.2) } else { ([6_000.0, 10_000.0], 0.4) };
         let regions = [
             (FilterKind::Low, rng.log_between(50.0, 250.0), 0.35, 0.1),
-            (FilterKind::Band, rng.log_between(200.0, 1_500.0), 0.12, 0.03),
-            (FilterKind::Band, rng.log_between(1_500.0, 6_000.0), 0.2, 0.05),
+            (FilterKind::Band, rng.log_between(200.0, 1_500.0), 0.12, 0.04),
+            (FilterKind::Band, rng.log_between(1_500.0, 6_000.0), 0.2, 0.035),
             (FilterKind::High, rng.log_between(corners_hz[0], corners_hz[1]), 0.4, spread),
         ];
         let faults = regions.map(|(pass, frequency_hz, gain_error, spread)| {
             (Filter::new(pass, frequency_hz, BUTTERWORTH_Q), gain_error * rng.normal(), spread)
         });
+        let bend_hz = rng.log_between(4_500.0, 6_500.0);
         let gain_error = 0.18 * rng.normal().clamp(-2.0, 2.5);
-        Self { severity, calibration: Mat4::IDENTITY + error(rng, gain_error, 0.01) * severity, radius_mm, faults }
+        Self {
+            severity,
+            calibration: Mat4::IDENTITY + error(rng, gain_error, 0.01) * severity,
+            radius_mm,
+            bend_hz,
+            faults,
+        }
     }
 
     /// Adds what spaced capsules make of the `direct` sound from `path`, beyond an ideal plane wave.
@@ -74,12 +83,14 @@ impl Microphone {
             return;
         }
         let mut faults = self.faults.map(|(filter, gain, spread)| (filter, error(rng, gain, spread) * self.severity));
-        // Diffraction also bends the highest sound as a whole, which leaves it looking like a plane wave.
-        let bend = Mat3::from_axis_angle(rng.direction(), 0.2 * self.severity * rng.normal());
-        faults[3].1 += Mat4::from_mat3(bend) - Mat4::IDENTITY;
+        let bend = Mat4::from_mat3(Mat3::from_axis_angle(rng.direction(), 0.3 * self.severity * rng.normal()));
+        let mut crossover =
+            [FilterKind::Low, FilterKind::High].map(|pass| [Filter::new(pass, self.bend_hz, BUTTERWORTH_Q); 2]);
         for sample in signal {
             let error: Vec4 = faults.iter_mut().map(|(filter, error)| *error * filter.next(*sample)).sum();
-            *sample = self.calibration * *sample + error;
+            let heard = self.calibration * *sample + error;
+            let [low, high] = crossover.each_mut().map(|[first, second]| second.next(first.next(heard)));
+            *sample = low + bend * high;
         }
     }
 }
@@ -98,19 +109,19 @@ fn error(rng: &mut SmallRng, velocity_gain: f32, spread: f32) -> Mat4 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simulate::signal::power;
 
     #[test]
     fn a_tetrahedron_is_nearly_ideal_at_low_frequencies_and_not_at_high_ones() {
         let microphone =
             Microphone { radius_mm: Some(15.0), ..Microphone::draw(&mut crate::scene::rng_for(0, 0, 0), 0.0) };
-        let error_at = |hz: f32| {
+        let error_deg = |hz: f32| {
             let tone =
                 Vec::from_iter((0..2_400).map(|n| (std::f32::consts::TAU * hz * n as f32 / RATE_HZ as f32).sin()));
-            let mut error = vec![Vec4::ZERO; tone.len()];
-            microphone.add_aliasing(&tone, &[Vec3::new(0.6, 0.8, 0.0)], &mut error);
-            power(&Vec::from_iter(error[100..2_300].iter().map(|error| Vec4::splat(error.length()))))
+            let truth = Vec3::new(0.6, 0.8, 0.0);
+            let mut heard = Vec::from_iter(tone.iter().map(|&sample| truth.extend(1.0) * sample));
+            microphone.add_aliasing(&tone, &[truth], &mut heard);
+            heard.iter().map(|sample| sample.truncate() * sample.w).sum::<Vec3>().angle_between(truth).to_degrees()
         };
-        assert!(error_at(300.0) < 0.003 && error_at(6_000.0) > 0.1, "{} {}", error_at(300.0), error_at(6_000.0));
+        assert!(error_deg(500.0) < 1.0 && error_deg(8_000.0) > 5.0, "{} {}", error_deg(500.0), error_deg(8_000.0));
     }
 }

@@ -89,7 +89,7 @@ impl Scenes for Simulator<'_> {
         }
         let scene = Scene { sample_rate_hz: RATE_HZ as u32, audio: Vec::new(), events: Vec::new() };
         let mut composition = Composition { mix, noise_power, scene };
-        let has_fans = is_varied && rng.chance(if stage.room.is_some() { 0.07 } else { 0.25 });
+        let has_fans = is_varied && rng.chance(if stage.room.is_some() { 0.05 } else { 0.25 });
         let voices = self.add_voices(rng, &stage, &mut composition, has_fans);
         for _ in 0..if has_fans { 1 + usize::from(rng.chance(if voices == 0 { 0.8 } else { 0.2 })) } else { 0 } {
             let (bed, level) =

@@ -83,7 +83,9 @@ impl Room {
         let across = Vec3::new(rng.between(0.1, 0.9), rng.between(0.1, 0.9), 0.0);
         let microphone = (size * across).with_z(rng.between(0.9, 1.9));
         let tail_shape = Vec3::new(rng.gain_db(-1.5, 1.5), rng.gain_db(-1.5, 1.5), rng.gain_db(-5.0, 1.0)).normalize();
-        let (tail_flow, tail_gain) = (rng.direction() * rng.between(0.0, 0.5).powi(2), rng.gain_db(-3.0, 3.0));
+        // In a long hall the late sound can come mostly from one end.
+        let most_flow = if length > 15.0 && rng.chance(0.35) { 0.75 } else { 0.5 };
+        let (tail_flow, tail_gain) = (rng.direction() * rng.between(0.0, most_flow).powi(2), rng.gain_db(-3.0, 3.0));
         Self { size, microphone, decay_s, walls, scattering, tail_shape, tail_flow, tail_gain, table: None }
     }
 
@@ -158,9 +160,9 @@ impl Room {
             add((rng.log_between(0.001, 0.03) * RATE_HZ as f32, rng.direction(), gain));
         }
         // A far wall, a dome or a cliff can send back more than a box would.
-        for _ in 0..rng.between(-6.0, 5.0) as usize {
+        for _ in 0..rng.between(if self.size.x > 15.0 { -3.0 } else { -8.0 }, 6.0) as usize {
             let gain = Vec3::new(1.0, rng.between(0.7, 1.0), rng.between(0.3, 1.0)) * rng.gain_db(-14.0, -2.0);
-            add((rng.log_between(0.008, 0.3) * RATE_HZ as f32, rng.direction(), gain));
+            add((rng.log_between(0.008, 0.4) * RATE_HZ as f32, rng.direction(), gain));
         }
         let [mut low, mut middle, mut high] = bands;
         let filter = |pass, crossover: usize| Filter::new(pass, CROSSOVERS_HZ[crossover], BUTTERWORTH_Q);
