@@ -7,6 +7,7 @@ use ormia_core::{
     Analyzer, Format, Frame, Model, Models, SPOTS, Settings, SpotFrame,
     doa::FrontEnd,
     dsp::stft::Stft,
+    isolate::Isolator,
     take::{Capture, SpotPlace},
 };
 use ormia_io::{
@@ -126,4 +127,19 @@ pub fn conditions() {
     for ((name, _), cost) in cases.iter().zip(&costs) {
         println!("  {name:28} {cost:.5}  {:.2} times the first", cost / costs[0]);
     }
+}
+
+pub fn isolation(scene: &[Frame]) {
+    let (mut analyzer, mut estimates) = (Analyzer::new(RATE, Settings::default()).expect("a usual rate"), Vec::new());
+    analyzer.push(scene, |estimate| estimates.push(*estimate));
+    let run = || {
+        let mut isolator = Isolator::new(RATE).expect("a usual rate");
+        cost(scene, RATE, || {
+            for (frame, hop) in scene.chunks_exact(isolator.hop()).enumerate() {
+                estimates[frame * hop.len() * 100 / RATE as usize].guides().for_each(|guide| isolator.report(guide));
+                black_box(isolator.push(hop));
+            }
+        })
+    };
+    println!("Isolating four talkers live: {:.4} CPU seconds per second", best_of_turns(&[&run])[0]);
 }

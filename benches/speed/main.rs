@@ -30,6 +30,9 @@ struct Options {
     /// Leave out the plugin's figures, which take a minute of real time
     #[arg(long)]
     analysis_only: bool,
+    /// Leave AVX-512 unused. The plugin is a library of its own, so its figures are left out
+    #[arg(long)]
+    avx2: bool,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -58,7 +61,9 @@ fn main() -> Result<()> {
         }
         None => talkers(2, RATE).0,
     };
-    if !options.analysis_only {
+    if options.avx2 {
+        ormia_core::dsp::simd::limit_to_avx2();
+    } else if !options.analysis_only {
         // First, while the process has no freed memory to reuse.
         plugin::memory(&scene);
         plugin::callback(&scene);
@@ -68,5 +73,6 @@ fn main() -> Result<()> {
     }
     analysis::stages_and_peers(&scene, &options.peer)?;
     analysis::conditions();
+    analysis::isolation(&talkers(4, RATE).0);
     Ok(())
 }

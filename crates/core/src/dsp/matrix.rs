@@ -1,8 +1,8 @@
 //! Matrix products and transposes, with a vector in each lane.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use super::simd::Lanes;
+use super::simd::{Lanes, level};
 
 /// Sets each `output[i]` to `offset + Σ weights[k] × input[k]`, or to `floor` if that is more,
 /// where `row(i)` gives the weights and the offset.
@@ -12,12 +12,12 @@ pub fn multiply<'a, const N: usize>(
     output: &mut [Lanes<N>],
     floor: f32,
 ) {
-    dispatch!(Level::new(), simd => multiply_in_tiles(simd, &row, input, output, floor));
+    dispatch!(level(), simd => multiply_in_tiles(simd, &row, input, output, floor));
 }
 
 /// Turns 16 lanes of up to 16 `rows`, from lane `first` on, into a row for each lane.
 pub fn transpose<const N: usize>(rows: &[Lanes<N>], first: usize, columns: &mut [Lanes<16>; 16]) {
-    dispatch!(Level::new(), simd => transpose_by_halves(simd, rows, first, columns));
+    dispatch!(level(), simd => transpose_by_halves(simd, rows, first, columns));
 }
 
 #[inline(always)]
@@ -104,6 +104,7 @@ fn multiply_rows<'a, S: Simd, const N: usize, const ROWS: usize, const WIDTH: us
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::Level;
     use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;

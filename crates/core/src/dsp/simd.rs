@@ -1,17 +1,33 @@
 //! Arithmetic on many values at once, written so that it compiles to AVX-512, AVX2, SSE or NEON.
 
-use std::ops::{Add, AddAssign, Deref, DerefMut, Div, Mul, Sub};
+use std::{
+    ops::{Add, AddAssign, Deref, DerefMut, Div, Mul, Sub},
+    sync::OnceLock,
+};
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, dispatch};
 use glam::Vec3;
+
+static LIMIT: OnceLock<Level> = OnceLock::new();
+
+/// For the benchmark: from now on, this process works as a CPU without AVX-512 would.
+pub fn limit_to_avx2() {
+    #[cfg(target_arch = "x86_64")]
+    Level::new().as_avx2().inspect(|&avx2| _ = LIMIT.set(Level::Avx2(avx2)));
+}
+
+#[inline(always)]
+pub(crate) fn level() -> Level {
+    LIMIT.get().copied().unwrap_or_else(Level::new)
+}
 
 /// Runs `work` with the widest instructions that this CPU has.
 ///
 /// Only code inlined into `work` gains, so it and its callees are marked `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
-    dispatch!(Level::new(), _simd => work())
+    dispatch!(level(), _simd => work())
 }
 
 /// For a loop over [`Lanes`]. It keeps the compiler from vectorising across the items, with slow gathers, and not along

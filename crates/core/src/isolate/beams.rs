@@ -8,6 +8,7 @@ use super::{
     mixture::{Fits, REST, sounding},
     power, steering,
 };
+use crate::dsp::simd::vectorized;
 
 pub const BEAMS: usize = 6;
 /// The diffuse sound that the two kinds of null allow for, against each rival's power.
@@ -80,49 +81,60 @@ pub struct Beamformer {
 
 impl Beamformer {
     /// For the last of `frames`. `sources` is by class.
-    #[inline(always)]
     pub fn run(
         &mut self,
         (model, frames): (&TileModel, &[Field]),
         (guides, steerings): (&Guides, &[Steering; CLASSES]),
         sources: &mut [SourceTile; CLASSES],
     ) -> SharedTile {
-        let (Self { fits, covariances }, input) = (self, frames[frames.len() - 1]);
-        let early = model.dereverberator.apply(frames);
-        let early_power = power(&early);
-        model.mixture.fit(&Hermitian::outer(&early).scaled(1.0 / early_power), guides, fits);
-        let mean_power = model.mixture.mean_power(early_power) + TINY;
-        let (mut usual, mut present, mut variances) =
-            (Hermitian::default(), Hermitian::default(), [Real::ZERO; CLASSES + 1]);
-        for (class, guide) in sounding(guides) {
-            covariances[class] = model.mixture.covariance((class, guide), mean_power);
-            variances[class] = (fits[class].posterior + 0.1) / (covariances[class].trace() + 1e-12);
-            usual.add_scaled(&covariances[class], 1.0);
-            present.add_scaled(&covariances[class], variances[class]);
-        }
-        present.add_to_diagonal(1e-4);
-        let whitened = present.inverse().0.apply(&early);
-        for (class, _) in sounding(guides).filter(|(class, _)| *class != REST) {
-            let (own, Steering { plain, nulled }, mut others) = (&covariances[class], steerings[class], usual);
-            others.add_scaled(own, -1.0);
-            let scale = 1.0 / (others.trace().max(0.0) + usual.trace() * 1e-3 + 1e-12);
-            others = others.scaled(scale);
-            others.add_to_diagonal(3e-4);
-            let inverse = others.inverse().0;
-            let ratio = inverse.inner(own).max(1e-12);
-            let beams = Beams {
-                plain: beam(plain, &input),
-                nulled: beam(nulled[0], &input),
-                early: beam(plain, &early),
-                early_nulled: beam(nulled[1], &early),
-                minimum_variance: beam(plain, &own.apply(&inverse.apply(&early))) * (1.0 / ratio),
-                wiener: beam(plain, &own.apply(&whitened)) * variances[class],
-            };
-            let (posterior, distance) = (fits[class].posterior, fits[class].distance);
-            sources[class] =
-                SourceTile { beams, posterior, distance, usual_share: own.trace(), usual_ratio: ratio * scale };
-        }
-        let (power, previous_power) = (power(&input), power(&frames[frames.len() - 2]));
-        SharedTile { early, power, early_power, previous_power, mean_power, rest_posterior: fits[REST].posterior }
+        vectorized(
+            #[inline(always)]
+            || {
+                let (Self { fits, covariances }, input) = (self, frames[frames.len() - 1]);
+                let early = model.dereverberator.apply(frames);
+                let early_power = power(&early);
+                model.mixture.fit(&Hermitian::outer(&early).scaled(1.0 / early_power), guides, fits);
+                let mean_power = model.mixture.mean_power(early_power) + TINY;
+                let (mut usual, mut present, mut variances) =
+                    (Hermitian::default(), Hermitian::default(), [Real::ZERO; CLASSES + 1]);
+                for (class, guide) in sounding(guides) {
+                    covariances[class] = model.mixture.covariance((class, guide), mean_power);
+                    variances[class] = (fits[class].posterior + 0.1) / (covariances[class].trace() + 1e-12);
+                    usual.add_scaled(&covariances[class], 1.0);
+                    present.add_scaled(&covariances[class], variances[class]);
+                }
+                present.add_to_diagonal(1e-4);
+                let whitened = present.inverse().0.apply(&early);
+                for (class, _) in sounding(guides).filter(|(class, _)| *class != REST) {
+                    let (own, Steering { plain, nulled }, mut others) = (&covariances[class], steerings[class], usual);
+                    others.add_scaled(own, -1.0);
+                    let scale = 1.0 / (others.trace().max(0.0) + usual.trace() * 1e-3 + 1e-12);
+                    others = others.scaled(scale);
+                    others.add_to_diagonal(3e-4);
+                    let inverse = others.inverse().0;
+                    let ratio = inverse.inner(own).max(1e-12);
+                    let beams = Beams {
+                        plain: beam(plain, &input),
+                        nulled: beam(nulled[0], &input),
+                        early: beam(plain, &early),
+                        early_nulled: beam(nulled[1], &early),
+                        minimum_variance: beam(plain, &own.apply(&inverse.apply(&early))) * (1.0 / ratio),
+                        wiener: beam(plain, &own.apply(&whitened)) * variances[class],
+                    };
+                    let (posterior, distance) = (fits[class].posterior, fits[class].distance);
+                    sources[class] =
+                        SourceTile { beams, posterior, distance, usual_share: own.trace(), usual_ratio: ratio * scale };
+                }
+                let (power, previous_power) = (power(&input), power(&frames[frames.len() - 2]));
+                SharedTile {
+                    early,
+                    power,
+                    early_power,
+                    previous_power,
+                    mean_power,
+                    rest_posterior: fits[REST].posterior,
+                }
+            },
+        )
     }
 }

@@ -1,9 +1,9 @@
 //! Weighted prediction error: what past frames predict of this one is the late sound of the room.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{dispatch, prelude::*};
 
 use super::{Field, Mode, Real, TILE, TINY, Tile, power};
-use crate::dsp::simd::{in_turn, vectorized};
+use crate::dsp::simd::{in_turn, level, vectorized};
 
 /// Frames are summed this many at a time, which stay in the first-level cache.
 const BLOCK: usize = 32;
@@ -32,7 +32,7 @@ pub struct Dereverberator {
 
 /// The sum of each of `fields` times the conjugate of its own one of `tiles`.
 fn dot(tiles: &[Tile], fields: &[Field]) -> Field {
-    dispatch!(Level::new(), simd => dot_by_vectors(simd, tiles, fields))
+    dispatch!(level(), simd => dot_by_vectors(simd, tiles, fields))
 }
 
 #[inline(always)]
@@ -74,20 +74,24 @@ impl Covariance {
     }
 
     /// `frames` has `taps` frames before the first that has a weight.
-    #[inline(always)]
     fn add(&mut self, frames: &[Field], weights: &[Real], taps: usize) {
-        let mut weighted = [Tile::default(); BLOCK];
-        for column in 0..4 * (taps + 1) {
-            for ((weighted, frame), weight) in in_turn(&mut weighted).zip(&frames[column / 4..]).zip(weights) {
-                *weighted = frame[column % 4] * *weight;
-            }
-            for frame in column / 4..=taps {
-                let part = dot(&weighted[..weights.len()], &frames[frame..]);
-                for (sum, part) in in_turn(&mut self.0[start(frame) + column]).zip(part) {
-                    *sum = *sum + part;
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut weighted = [Tile::default(); BLOCK];
+                for column in 0..4 * (taps + 1) {
+                    for ((weighted, frame), weight) in in_turn(&mut weighted).zip(&frames[column / 4..]).zip(weights) {
+                        *weighted = frame[column % 4] * *weight;
+                    }
+                    for frame in column / 4..=taps {
+                        let part = dot(&weighted[..weights.len()], &frames[frame..]);
+                        for (sum, part) in in_turn(&mut self.0[start(frame) + column]).zip(part) {
+                            *sum = *sum + part;
+                        }
+                    }
                 }
-            }
-        }
+            },
+        )
     }
 
     /// Cholesky's factor of the past's columns, in place. Its diagonal holds the reciprocals.
@@ -179,29 +183,34 @@ impl Dereverberator {
         );
     }
 
-    #[inline(always)]
     fn solve(&mut self, factor: &mut Covariance) {
-        let (taps, mut mean) = (self.taps(), Real::splat(1e-3));
-        for row in in_turn(0..4 * taps) {
-            mean += factor.at(row, row).re * (0.25 / taps as f32);
-        }
-        let mut loading = mean * (LEAST_LOADING + PRIOR_FRAMES / (self.frames * (1.0 + self.frames / SETTLED_FRAMES)));
-        let least_pivot = loading;
-        for row in in_turn(0..4 * taps).map(|row| 4 * taps - 1 - row) {
-            factor.at(row, row).re += loading;
-            loading = loading * if row % 4 == 0 { LOADING_GROWTH } else { 1.0 };
-        }
-        let mut line = [Tile::default(); 4 * Mode::MOST_TAPS];
-        factor.factorize(taps, least_pivot, &mut line);
-        for column in (0..4 * taps).rev() {
-            for (value, row) in in_turn(&mut line).zip(column + 1..4 * taps) {
-                *value = *factor.at(row, column);
-            }
-            let (known, scale) = (dot(&line, &self.filter[column + 1..]), factor.at(column, column).re);
-            for (channel, weight) in in_turn(self.filter[column].iter_mut().enumerate()) {
-                *weight = (factor.at(4 * taps + channel, column).conjugate() - known[channel]) * scale;
-            }
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                let (taps, mut mean) = (self.taps(), Real::splat(1e-3));
+                for row in in_turn(0..4 * taps) {
+                    mean += factor.at(row, row).re * (0.25 / taps as f32);
+                }
+                let mut loading =
+                    mean * (LEAST_LOADING + PRIOR_FRAMES / (self.frames * (1.0 + self.frames / SETTLED_FRAMES)));
+                let least_pivot = loading;
+                for row in in_turn(0..4 * taps).map(|row| 4 * taps - 1 - row) {
+                    factor.at(row, row).re += loading;
+                    loading = loading * if row % 4 == 0 { LOADING_GROWTH } else { 1.0 };
+                }
+                let mut line = [Tile::default(); 4 * Mode::MOST_TAPS];
+                factor.factorize(taps, least_pivot, &mut line);
+                for column in (0..4 * taps).rev() {
+                    for (value, row) in in_turn(&mut line).zip(column + 1..4 * taps) {
+                        *value = *factor.at(row, column);
+                    }
+                    let (known, scale) = (dot(&line, &self.filter[column + 1..]), factor.at(column, column).re);
+                    for (channel, weight) in in_turn(self.filter[column].iter_mut().enumerate()) {
+                        *weight = (factor.at(4 * taps + channel, column).conjugate() - known[channel]) * scale;
+                    }
+                }
+            },
+        )
     }
 }
 

@@ -8,7 +8,7 @@ use super::{
     beams::{SharedTile, SourceTile},
 };
 use crate::{
-    dsp::simd::{Vectors, in_turn},
+    dsp::simd::{Vectors, in_turn, vectorized},
     nn::row_count,
 };
 
@@ -186,57 +186,63 @@ impl Spectrum {
     }
 
     /// `all_decaying` is the sum of every source's decaying power.
-    #[inline(always)]
     pub fn features(
         &self,
         (tile, shared, source): (usize, &SharedTile, &SourceTile),
         (memory, all_decaying): (&mut Memory, Real),
         situation: &Situation,
     ) -> Features {
-        let (reference, beams, mut agreements) = (shared.early_power, source.beams.all(), [Real::ZERO; BEAMS - 1]);
-        for (agreement, pair) in in_turn(&mut agreements).zip(beams.windows(2)) {
-            *agreement =
-                pair[0].in_phase(pair[1]) / ((pair[0].power() + TINY).sqrt() * (pair[1].power() + TINY).sqrt());
-        }
-        let (close, tiles) = (self.over_bins::<1>(tile), self.tile_means.len());
-        let near_tiles = tile.saturating_sub(NEAR_TILES)..tiles.min(tile + NEAR_TILES + 1);
-        let share = 1.0 / near_tiles.len() as f32;
-        let Situation { is_whole, rivals, nearest_rival, experience: (frames, seated_share), speed } = *situation;
-        Features {
-            bin: Summary {
-                early_level: level(beams[0].power(), shared.power),
-                ..self.over_bins::<0>(tile).summary(reference)
+        vectorized(
+            #[inline(always)]
+            || {
+                let (reference, beams, mut agreements) =
+                    (shared.early_power, source.beams.all(), [Real::ZERO; BEAMS - 1]);
+                for (agreement, pair) in in_turn(&mut agreements).zip(beams.windows(2)) {
+                    *agreement =
+                        pair[0].in_phase(pair[1]) / ((pair[0].power() + TINY).sqrt() * (pair[1].power() + TINY).sqrt());
+                }
+                let (close, tiles) = (self.over_bins::<1>(tile), self.tile_means.len());
+                let near_tiles = tile.saturating_sub(NEAR_TILES)..tiles.min(tile + NEAR_TILES + 1);
+                let share = 1.0 / near_tiles.len() as f32;
+                let Situation { is_whole, rivals, nearest_rival, experience: (frames, seated_share), speed } =
+                    *situation;
+                Features {
+                    bin: Summary {
+                        early_level: level(beams[0].power(), shared.power),
+                        ..self.over_bins::<0>(tile).summary(reference)
+                    },
+                    around: [
+                        close.summary(reference),
+                        self.over_bins::<NEAR_BINS>(tile).summary(reference),
+                        self.over_tiles(near_tiles, |_| share).summary(reference),
+                        self.whole.summary(reference),
+                    ],
+                    before: std::mem::replace(&mut memory.evidence, close).summary(reference),
+                    beam_levels: [
+                        level(source.beams.nulled.power(), reference),
+                        level(source.beams.early_nulled.power(), reference),
+                        level(source.beams.wiener.power(), reference),
+                    ],
+                    agreements,
+                    distance: level(source.distance, 8.0.into()),
+                    rest_posterior: shared.rest_posterior * 3.0 - 1.0,
+                    usual_share: level(source.usual_share, 0.3.into()),
+                    usual_ratio: level(source.usual_ratio, 10.0.into()),
+                    mean_level: level(shared.mean_power, reference),
+                    last_level: level(memory.last_power, reference),
+                    own_decay: level(memory.decaying_power, reference),
+                    others_decay: level((all_decaying - memory.decaying_power).max(0.0), reference),
+                    frequency: level(Real::from_fn(|bin| (tile * TILE + bin + 1) as f32).min(640.0), 64.0.into()) * 2.0,
+                    situation: [
+                        f32::from(is_whole).into(),
+                        (rivals.min(4) as f32 * 0.5).into(),
+                        nearest_rival.max(-0.3).into(),
+                        (frames / (frames + 60.0) * 2.0 - 1.0).into(),
+                        seated_share.into(),
+                        (speed / (speed + 0.01)).into(),
+                    ],
+                }
             },
-            around: [
-                close.summary(reference),
-                self.over_bins::<NEAR_BINS>(tile).summary(reference),
-                self.over_tiles(near_tiles, |_| share).summary(reference),
-                self.whole.summary(reference),
-            ],
-            before: std::mem::replace(&mut memory.evidence, close).summary(reference),
-            beam_levels: [
-                level(source.beams.nulled.power(), reference),
-                level(source.beams.early_nulled.power(), reference),
-                level(source.beams.wiener.power(), reference),
-            ],
-            agreements,
-            distance: level(source.distance, 8.0.into()),
-            rest_posterior: shared.rest_posterior * 3.0 - 1.0,
-            usual_share: level(source.usual_share, 0.3.into()),
-            usual_ratio: level(source.usual_ratio, 10.0.into()),
-            mean_level: level(shared.mean_power, reference),
-            last_level: level(memory.last_power, reference),
-            own_decay: level(memory.decaying_power, reference),
-            others_decay: level((all_decaying - memory.decaying_power).max(0.0), reference),
-            frequency: level(Real::from_fn(|bin| (tile * TILE + bin + 1) as f32).min(640.0), 64.0.into()) * 2.0,
-            situation: [
-                f32::from(is_whole).into(),
-                (rivals.min(4) as f32 * 0.5).into(),
-                nearest_rival.max(-0.3).into(),
-                (frames / (frames + 60.0) * 2.0 - 1.0).into(),
-                seated_share.into(),
-                (speed / (speed + 0.01)).into(),
-            ],
-        }
+        )
     }
 }

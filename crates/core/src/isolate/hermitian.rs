@@ -3,7 +3,7 @@
 use glam::Vec4;
 
 use super::{Field, Real, Tile};
-use crate::dsp::simd::in_turn;
+use crate::dsp::simd::{in_turn, vectorized};
 
 const PAIRS: [(usize, usize); 6] = [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)];
 
@@ -106,11 +106,15 @@ impl Hermitian {
     }
 
     /// With the determinant. It must be positive definite, with a trace near 1.
-    #[inline(always)]
     pub fn inverse(&self) -> (Self, Real) {
-        let mut swept = *self;
-        let determinant = swept.sweep::<0>() * swept.sweep::<1>() * swept.sweep::<2>() * swept.sweep::<3>();
-        (swept.scaled(-1.0), determinant)
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut swept = *self;
+                let determinant = swept.sweep::<0>() * swept.sweep::<1>() * swept.sweep::<2>() * swept.sweep::<3>();
+                (swept.scaled(-1.0), determinant)
+            },
+        )
     }
 
     /// One step of Gauss-Jordan elimination that keeps the symmetry. Gives the pivot.

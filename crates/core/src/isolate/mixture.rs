@@ -140,23 +140,27 @@ impl Mixture {
     }
 
     /// `outer` is the outer product of a frame's field at unit length.
-    #[inline(always)]
     pub fn fit(&self, outer: &Hermitian, guides: &Guides, fits: &mut Fits) {
-        let mut total = Real::splat(1e-30);
-        for (index, guide) in sounding(guides) {
-            let class = &self.classes[index];
-            let shape = with_prior(class.sums.shape.scaled(class.trust(guide)), guide, PRIOR_FRAMES.into());
-            let mut shape = shape.scaled(1.0 / shape.trace());
-            shape.add_to_diagonal(1e-4);
-            let (inverse, determinant) = shape.inverse();
-            let distance = inverse.inner(outer).max(1.0);
-            let squared = distance * distance;
-            let likelihood = if guide.is_some() { 1.0 } else { 0.5 } / (determinant * squared * squared);
-            (fits[index], total) = (Fit { posterior: likelihood, distance }, total + likelihood);
-        }
-        for (index, _) in sounding(guides) {
-            fits[index].posterior = fits[index].posterior / total + 1e-9;
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut total = Real::splat(1e-30);
+                for (index, guide) in sounding(guides) {
+                    let class = &self.classes[index];
+                    let shape = with_prior(class.sums.shape.scaled(class.trust(guide)), guide, PRIOR_FRAMES.into());
+                    let mut shape = shape.scaled(1.0 / shape.trace());
+                    shape.add_to_diagonal(1e-4);
+                    let (inverse, determinant) = shape.inverse();
+                    let distance = inverse.inner(outer).max(1.0);
+                    let squared = distance * distance;
+                    let likelihood = if guide.is_some() { 1.0 } else { 0.5 } / (determinant * squared * squared);
+                    (fits[index], total) = (Fit { posterior: likelihood, distance }, total + likelihood);
+                }
+                for (index, _) in sounding(guides) {
+                    fits[index].posterior = fits[index].posterior / total + 1e-9;
+                }
+            },
+        )
     }
 
     /// Expectation and maximisation, `rounds` times over `frames`.
