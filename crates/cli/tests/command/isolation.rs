@@ -91,7 +91,8 @@ fn each_talker_comes_out_aligned_and_much_cleaner_and_is_quiet_while_silent() {
             assert!(gain_db > 9.0, "source {number}{method}: {gain_db} dB");
         }
         let first = desk.samples("o/source0.wav");
-        assert!(energy(&first[7 * SECOND / 2..]) < 1e-3 * energy(&first[..3 * SECOND / 2]), "{method}");
+        let (release, silence) = first[31 * SECOND / 10..].split_at(7 * SECOND / 10);
+        assert!(energy(release) < 0.02 * energy(&first[..release.len()]) && energy(silence) == 0.0, "{method}");
     }
 }
 
