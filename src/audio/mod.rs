@@ -116,12 +116,13 @@ impl AudioThread {
         };
         let (block_s, transport) = (samples as f64 / f64::from(self.sample_rate_hz), context.transport());
         self.shared.tempo_bpm.store(transport.tempo.unwrap_or(120.0) as f32, Relaxed);
-        let playhead_s = playhead_s(transport);
+        let latency_s = if transport.playing { latency as f64 / f64::from(self.sample_rate_hz) } else { 0.0 };
+        // Ardour gives the position of a plugin's output, and other hosts that of its input.
+        let lead_s = if self.shared.host_is_ardour.load(Relaxed) { latency_s } else { 0.0 };
+        let playhead_s = playhead_s(transport).map(|given_s| given_s + lead_s);
         let position_s = playhead_s.filter(|_| transport.playing);
         let is_playing = position_s.is_some();
-        let heard_s =
-            |playhead_s| playhead_s - if is_playing { latency as f64 / f64::from(self.sample_rate_hz) } else { 0.0 };
-        playhead_s.inspect(|&playhead_s| self.shared.playhead_s.store(heard_s(playhead_s), Relaxed));
+        playhead_s.inspect(|&playhead_s| self.shared.playhead_s.store(playhead_s - latency_s, Relaxed));
         self.shared.is_playing.store(is_playing, Relaxed);
         let restarts = self.playhead.jumps(position_s, block_s) | std::mem::take(&mut self.was_reset);
         let starts = restarts && (!self.was_playing || host.announced == Announced::Render);

@@ -64,7 +64,7 @@ def add_plugin(desk, main, strip_x, name):
 
 def set_up_ormia(desk):
     editor = desk.window("^Ormia$")
-    editor.click(881, 64)
+    editor.click(864, 64)
     editor.click(970, 158)
     editor.click(940, 212)
     editor.click(907, 211)

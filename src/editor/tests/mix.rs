@@ -3,7 +3,7 @@
 use ormia_synth::add;
 
 use super::*;
-use crate::params::IsolationChoice;
+use crate::{params::IsolationChoice, support::scenes::interview};
 
 /// Two talkers at once. Gives the mean square of Y, where only the one at the left is, and of X.
 fn play(rig: &mut Rig) -> [f32; 2] {
@@ -44,4 +44,13 @@ fn a_mute_turns_isolation_on() {
     assert_eq!(rig.shared.params.isolation.value(), IsolationChoice::Scene);
     rig.choose("Isolation Output", "Off");
     assert!(rig.shows("do nothing while Output is Off"));
+}
+
+#[test]
+fn the_take_stays_in_use_where_ardour_takes_the_latency_off_its_position() {
+    let mut rig = Rig::with_interview();
+    rig.press("Mix");
+    rig.choose("Isolation Output", "Scene");
+    rig.play(1.0 - 0.064, &interview()[RATE as usize..], Vec::new());
+    assert!(rig.shows("In use: the take") && !rig.shows("has changed"));
 }
