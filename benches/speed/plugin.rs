@@ -109,7 +109,6 @@ pub fn isolation(talkers: &[Frame]) {
     let (bus, block) = (planar(&talkers[..6 * SECOND]), Duration::from_secs(BLOCK as u64) / RATE);
     println!("Isolating four talkers, in blocks of {BLOCK}:");
     for order in [1, 3] {
-        let before_mb = resident_mb();
         let mut host = Host::in_real_time(&settings);
         host.select_ports(&format!("Order {order} ambisonics, 0 spots"));
         (host.pacing.blocks, host.pacing.stays_awake) = (vec![BLOCK], true);
@@ -119,9 +118,6 @@ pub fn isolation(talkers: &[Frame]) {
         let [mean, slow] =
             [durations.iter().sum::<Duration>() / durations.len() as u32, durations[durations.len() * 99 / 100]]
                 .map(|duration| 100.0 * duration.div_duration_f64(block));
-        println!(
-            "  order {order}: {mean:.1}% of a core; 99th percentile {slow:.0}% of a block; {:.0} MB",
-            resident_mb() - before_mb
-        );
+        println!("  order {order}: {mean:.1}% of a core; 99th percentile {slow:.0}% of a block");
     }
 }
