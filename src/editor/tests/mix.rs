@@ -49,6 +49,7 @@ fn a_mute_turns_isolation_on() {
 #[test]
 fn the_take_stays_in_use_where_ardour_takes_the_latency_off_its_position() {
     let mut rig = Rig::with_interview();
+    rig.shared.host_is_ardour.store(true, Relaxed);
     rig.press("Mix");
     rig.choose("Isolation Output", "Scene");
     rig.play(1.0 - 0.064, &interview()[RATE as usize..], Vec::new());
