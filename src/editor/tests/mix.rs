@@ -51,7 +51,7 @@ fn the_take_stays_in_use_where_ardour_takes_the_latency_off_its_position() {
     let mut rig = Rig::with_interview();
     rig.shared.host_is_ardour.store(true, Relaxed);
     rig.press("Mix");
-    rig.choose("Isolation Output", "Scene");
+    rig.choose("Isolation Output", "Separate Channels");
     rig.play(1.0 - 0.064, &interview()[RATE as usize..], Vec::new());
     assert!(rig.shows("In use: the take") && !rig.shows("has changed"));
 }
