@@ -37,12 +37,16 @@ impl<'a> Names<'a> {
 
     /// `DIR/<stem>` for each input.
     pub fn folders(&self, folder: &Path) -> Vec<PathBuf> {
-        self.stems.get_or_init(|| distinct_stems(self.inputs)).iter().map(|stem| folder.join(stem)).collect()
+        self.stems().iter().map(|stem| folder.join(stem)).collect()
     }
 
     pub fn in_folder(&self, folder: &Path, prefix: &OsStr, extension: &OsStr) -> Vec<PathBuf> {
         let path = |stem: &OsString| folder.join(OsString::from_iter([prefix, stem, ".".as_ref(), extension]));
-        self.stems.get_or_init(|| distinct_stems(self.inputs)).iter().map(path).collect()
+        self.stems().iter().map(path).collect()
+    }
+
+    fn stems(&self) -> &[OsString] {
+        self.stems.get_or_init(|| distinct_stems(self.inputs))
     }
 }
 
