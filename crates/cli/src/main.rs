@@ -2,6 +2,7 @@
 
 mod demo;
 mod failure;
+mod interruption;
 mod isolate;
 mod locate;
 mod messages;
@@ -31,12 +32,8 @@ enum Command {
     Demo(Demo),
 }
 
-/// As a shell reports an interrupted command.
-const INTERRUPTED: i32 = 130;
-
 fn main() -> ExitCode {
-    // It fails for a signal that is ignored, as under `nohup`.
-    _ = ctrlc::try_set_handler(|| ormia_io::exit_without_leftovers(INTERRUPTED));
+    interruption::handle();
     let outcome = match Command::parse() {
         Command::Locate(locate) => locate.run(),
         Command::Isolate(isolate) => isolate.run(),

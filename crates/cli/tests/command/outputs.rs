@@ -71,9 +71,11 @@ fn a_new_export_leaves_no_file_of_an_earlier_one_and_a_failed_one_changes_none()
 #[test]
 fn an_interruption_leaves_nothing_behind() {
     let desk = with_spot(40.0);
-    for signal in ["INT", "TERM"] {
+    for (launcher, signal) in [("env", "INT"), ("env", "TERM"), ("nohup", "TERM")] {
+        let mut command = desk.here(std::process::Command::new(launcher));
+        command.arg(desk.command().get_program()).stdout(std::process::Stdio::null());
         let mut child =
-            desk.command().args("locate a.wav --spot spot.wav --render r.wav --out r.csv".split(' ')).spawn().unwrap();
+            command.args("locate a.wav --spot spot.wav --render r.wav --out r.csv".split(' ')).spawn().unwrap();
         while desk.leftovers() < 2 {
             assert!(child.try_wait().unwrap().is_none(), "the render was never seen");
             std::thread::yield_now();
