@@ -42,7 +42,7 @@ fn transpose_by_halves<S: Simd, const N: usize>(
     }
 }
 
-/// Eight sums at a time keep both multipliers of a core busy, and fit the registers of every CPU.
+/// Eight to twelve sums at a time keep both multipliers of a core busy, and fit the registers of every CPU.
 #[inline(always)]
 fn multiply_in_tiles<'a, S: Simd, const N: usize>(
     simd: S,
@@ -53,7 +53,9 @@ fn multiply_in_tiles<'a, S: Simd, const N: usize>(
 ) {
     let mut done = 0;
     if N.is_multiple_of(2 * S::f32s::LEN) {
+        done = multiply_rows::<S, N, 6, 2>(simd, row, input, output, floor, done);
         done = multiply_rows::<S, N, 4, 2>(simd, row, input, output, floor, done);
+        done = multiply_rows::<S, N, 1, 2>(simd, row, input, output, floor, done);
     } else {
         done = multiply_rows::<S, N, 8, 1>(simd, row, input, output, floor, done);
         done = multiply_rows::<S, N, 4, 1>(simd, row, input, output, floor, done);
@@ -74,20 +76,22 @@ fn multiply_rows<'a, S: Simd, const N: usize, const ROWS: usize, const WIDTH: us
     let len = S::f32s::LEN;
     while first + ROWS <= output.len() {
         let mut weights: [&[f32]; ROWS] = [&[]; ROWS];
-        let mut offsets = [[S::f32s::splat(simd, 0.0); WIDTH]; ROWS];
+        let mut offsets = [0.0; ROWS];
         for r in 0..ROWS {
             let (row_weights, offset) = row(first + r);
-            weights[r] = &row_weights[..input.len()];
-            offsets[r] = [S::f32s::splat(simd, offset); WIDTH];
+            (weights[r], offsets[r]) = (&row_weights[..input.len()], offset);
         }
         for tile in 0..N / (WIDTH * len) {
             let lanes = |w: usize| (tile * WIDTH + w) * len..(tile * WIDTH + w + 1) * len;
-            let mut sums = offsets;
+            // Kept in memory between tiles, since in registers the offsets would crowd out a sum.
+            let mut sums = [[S::f32s::splat(simd, 0.0); WIDTH]; ROWS];
+            for (sum, &offset) in sums.iter_mut().zip(std::hint::black_box(&offsets)) {
+                *sum = [S::f32s::splat(simd, offset); WIDTH];
+            }
             for (k, values) in input.iter().enumerate() {
-                for w in 0..WIDTH {
-                    let value = S::f32s::from_slice(simd, &values[lanes(w)]);
-                    for (sum, weights) in sums.iter_mut().zip(weights) {
-                        sum[w] = value.mul_add(weights[k], sum[w]);
+                for (sum, weights) in sums.iter_mut().zip(weights) {
+                    for (w, sum) in sum.iter_mut().enumerate() {
+                        *sum = S::f32s::from_slice(simd, &values[lanes(w)]).mul_add(weights[k], *sum);
                     }
                 }
             }
