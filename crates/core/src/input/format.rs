@@ -60,8 +60,9 @@ impl Format {
 #[derive(Debug, Clone)]
 pub struct FormatConverter {
     format: Format,
-    /// Before the shelves, and after them.
-    matrices: [Mat4; 2],
+    matrix: Mat4,
+    /// Then the shelves come before the matrix.
+    is_inverse: bool,
     spacing: Option<Shelves>,
 }
 
@@ -84,7 +85,8 @@ impl FormatConverter {
         let shelves = Shelves { forward, feedback: (1.0 - pole) / (1.0 + pole), state: Vec4::ZERO };
         Self {
             format,
-            matrices: [format.matrix(), Mat4::IDENTITY],
+            matrix: format.matrix(),
+            is_inverse: false,
             spacing: (format == Format::AFormat && capsule_radius_mm >= 1.0).then_some(shelves),
         }
     }
@@ -96,8 +98,8 @@ impl FormatConverter {
             feedback: second / first,
             state: Vec4::ZERO,
         };
-        let [before, after] = self.matrices.map(|matrix| matrix.inverse());
-        Self { format: self.format, matrices: [after, before], spacing: self.spacing.as_ref().map(invert) }
+        let spacing = self.spacing.as_ref().map(invert);
+        Self { format: self.format, matrix: self.matrix.inverse(), is_inverse: !self.is_inverse, spacing }
     }
 
     #[inline(always)]
@@ -106,16 +108,22 @@ impl FormatConverter {
         if self.format == Format::AmbiX {
             return;
         }
+        let mut filter = |sample| self.spacing.as_mut().map_or(sample, |shelves| shelves.next(sample));
         for frame in ambix {
-            let mut sample = self.matrices[0] * Vec4::from_array(*frame);
-            if let Some(Shelves { forward, feedback, state }) = &mut self.spacing {
-                let output = forward[0] * sample + *state;
-                let next = forward[1] * sample - *feedback * output;
-                (sample, *state) =
-                    (output, Vec4::select(next.abs().cmpgt(Vec4::splat(USABLE_MAGNITUDE.0)), next, Vec4::ZERO));
-            }
-            *frame = (self.matrices[1] * sample).to_array();
+            let sample = Vec4::from_array(*frame);
+            *frame =
+                if self.is_inverse { self.matrix * filter(sample) } else { filter(self.matrix * sample) }.to_array();
         }
+    }
+}
+
+impl Shelves {
+    #[inline(always)]
+    fn next(&mut self, sample: Vec4) -> Vec4 {
+        let output = self.forward[0] * sample + self.state;
+        let next = self.forward[1] * sample - self.feedback * output;
+        self.state = Vec4::select(next.abs().cmpgt(Vec4::splat(USABLE_MAGNITUDE.0)), next, Vec4::ZERO);
+        output
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! It adds only the difference to the delayed input, so whatever is left at 0 dB is not touched.
 
-use std::{f32::consts::PI, ops::Range};
+use std::ops::Range;
 
 use glam::Quat;
 
@@ -204,8 +204,8 @@ impl SourceMixer {
         let size = 2 * self.isolator.hop();
         let window = self.latency - size..self.latency;
         if faders.blend != Blend::Scene {
-            let dimming = self.dimming.window(window.clone()).iter_mut().enumerate();
-            dimming.for_each(|(n, dimming)| *dimming += (PI * (n as f32 + 0.5) / size as f32).sin().powi(2));
+            let dimming = self.dimming.window(window.clone()).iter_mut().zip(self.transform.window());
+            dimming.for_each(|(dimming, sine)| *dimming += sine * sine);
         }
         let sound_of = |source| self.isolator.sources().find(|(guide, _)| Some(guide.source) == source);
         match faders.blend {

@@ -46,6 +46,10 @@ impl Transform {
         self.window.len() / 2
     }
 
+    pub fn window(&self) -> &[f32] {
+        &self.window
+    }
+
     pub fn tiles(&self) -> usize {
         self.hop() / TILE
     }
