@@ -7,6 +7,7 @@ use glam::{Mat4, Vec4};
 
 use super::{
     capsule_levels::CapsuleLevels,
+    narration::Narration,
     suspicion::{SUSPICIONS, Suspicion},
 };
 use crate::{
@@ -78,6 +79,7 @@ pub struct Balance {
     /// The tile's power at 62 Hz.
     rumble: f32,
     floor: Lanes<BINS>,
+    narration: Narration,
     /// For each suspicion, the weights that give the power of W and of all channels from a tile.
     forms: [[[f32; 10]; 2]; SUSPICIONS.len()],
     /// Of the tiles' imbalance, which runs from −1 for W alone to 1 for no W.
@@ -108,6 +110,7 @@ impl Balance {
             tile_hops,
             rumble,
             floor,
+            narration: Narration::default(),
             forms,
             mean_squares,
             counts,
@@ -180,6 +183,7 @@ impl Balance {
         let is_pure = purity.map(|purity| f32::from(purity > PURITY));
         let is_loud = trace.zip(self.floor, |trace, floor| f32::from(trace > OVER_FLOOR * floor));
         let counts = is_pure.max(is_loud) * trace.zip(least, |trace, least| f32::from(trace > least));
+        let counts = counts * self.narration.mask(&tile, counts);
         let low_counts = counts * Lanes::from_fn(|bin| f32::from(bin < LOW_BINS));
         let [share, recent_share] = [(&mut self.all, MEMORY), (&mut self.recent, RECENT_MEMORY)].map(
             #[inline(always)]

@@ -4,6 +4,7 @@ mod balance;
 mod capsule_levels;
 mod check;
 mod format;
+mod narration;
 mod notices;
 mod orientation;
 mod suspicion;
