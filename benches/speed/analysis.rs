@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use ormia_core::{
     Analyzer, Format, Frame, Model, Models, SPOTS, Settings, SpotFrame,
     doa::FrontEnd,
-    dsp::stft::Stft,
+    dsp::stft::{HOPS_PER_STEP, Stft},
     isolate::Isolator,
     take::{Capture, SpotPlace},
 };
@@ -66,9 +66,13 @@ pub fn stages_and_peers(scene: &[Frame], peers: &[String]) -> Result<()> {
         cost(scene, RATE, || {
             for hop in scene.chunks_exact(stft.samples_to_next_hop()) {
                 stft.push(hop);
-                match (stages, black_box(stft.transform())) {
-                    (2, Some(spectra)) => front_end.extract_features(spectra),
-                    (3, spectra) => front_end.push(spectra, &models.full.doa),
+                let (ends_step, spectra) = (stft.hops().is_multiple_of(HOPS_PER_STEP), black_box(stft.transform()));
+                if stages > 1 {
+                    front_end.push(spectra);
+                }
+                match stages {
+                    2 if ends_step => front_end.extract_features(),
+                    3 if ends_step => _ = front_end.step(&models.full.doa),
                     _ => {}
                 }
             }

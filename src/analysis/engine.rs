@@ -82,7 +82,7 @@ impl Engine {
 
         let (analyzer, is_shown) = (self.pipeline.analyzer(), self.shared.editor_is_open.load(Relaxed));
         if is_shown {
-            self.snapshots.add_audio(audio, spots, (count == to_next_hop).then_some(analyzer));
+            self.snapshots.add_audio(audio, spots);
         }
         if let Some(step) = &step {
             self.saved_spots.save(&step.found_spots, &self.segment.config.pipeline.analysis.orientation);

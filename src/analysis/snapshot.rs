@@ -66,16 +66,17 @@ impl SnapshotWriter {
         self.snapshot.heat = Heat::default();
     }
 
-    /// Takes in some audio, and the votes of the hop that it has ended, if any.
-    pub fn add_audio(&mut self, audio: &[Frame], spots: &[SpotFrame], ended_hop: Option<&Analyzer>) {
+    pub fn add_audio(&mut self, audio: &[Frame], spots: &[SpotFrame]) {
         raise_peaks(&mut self.snapshot.peaks, audio);
         raise_peaks(&mut self.snapshot.spot_peaks, spots);
-        let votes = ended_hop.into_iter().flat_map(Analyzer::votes);
-        votes.filter(|(_, weight)| *weight > 1e-4).for_each(|(vote, weight)| self.snapshot.heat.add(vote, weight));
     }
 
     pub fn publish(&mut self, estimate: &Estimate, controls: &Controls, analyzer: &Analyzer) {
         let snapshot = &mut self.snapshot;
+        analyzer
+            .votes()
+            .filter(|(_, weight)| *weight > 1e-4)
+            .for_each(|(vote, weight)| snapshot.heat.add(vote, weight));
         (snapshot.estimate, snapshot.controls) = (*estimate, *controls);
         (snapshot.serial, snapshot.notices) = (snapshot.serial + 1, analyzer.notices());
         self.channel.write(snapshot.clone());

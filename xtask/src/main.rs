@@ -14,7 +14,7 @@ Usage: cargo xtask TASK
   install                          Build the plugin and put it in your plugin folders
   bundle ormia-plugin --release    Build it into target/bundled (bundle-universal on macOS)
   train --sounds DIR               Train a model
-  eval DIR                         Score a model on labelled recordings
+  eval DIR                         Score a model on labelled recordings, or with --sounds in simulated rooms
   simulate --sounds DIR --out DIR  Write simulated recordings
   bench                            Measure speed and memory
 

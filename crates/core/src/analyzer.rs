@@ -20,6 +20,9 @@ pub const SAMPLE_RATES_HZ: RangeInclusive<u32> = 16_000..=192_000;
 /// everything after it would seem faint for a minute.
 const OVERLOAD: (f32, f32) = (1e4, 1e-6);
 
+/// Without height, echoes from above and below pass for direct sound more often. The response is this much steadier.
+const FLAT_STEADYING: f32 = 0.4;
+
 /// Turns streaming audio into an [`Estimate`] every 10 ms.
 ///
 /// Its results depend only on the samples and settings, not on how the audio is cut into blocks.
@@ -166,28 +169,31 @@ impl Analyzer {
             if self.stft.push(clean) {
                 self.end_hop();
                 if self.stft.hops().is_multiple_of(HOPS_PER_STEP) {
+                    self.vote();
                     on_estimate(&self.estimate());
                 }
             }
         }
     }
 
-    /// Pushing no more than this at a time lets a caller see every hop's [`Self::votes`].
+    /// Pushing no more than this at a time completes at most one estimate.
     pub fn samples_to_next_hop(&self) -> usize {
         self.stft.samples_to_next_hop()
     }
 
     fn end_hop(&mut self) {
         let (hops, spectra) = (self.stft.hops(), self.stft.transform());
-        self.front_end.push(spectra, &self.models.full.doa);
-        if let Some((votes, spectra)) = self.front_end.votes().zip(spectra) {
-            self.tracker.gather(votes);
+        self.front_end.push(spectra);
+        if let Some(spectra) = spectra {
             self.check.add(hops, spectra);
         }
         if self.spots.in_use() && hops.is_multiple_of(HOPS_PER_STRIDE) {
             self.spots.compare(self.settings.response);
         }
-        let power = self.front_end.votes().map_or(0.0, |votes| votes.power.sum());
+    }
+
+    fn vote(&mut self) {
+        let power = self.front_end.step(&self.models.full.doa).map_or(0.0, |votes| votes.power.sum());
         self.highest_power = self.highest_power.max(power);
         if self.highest_power > OVERLOAD.0 && power < self.highest_power * OVERLOAD.1 {
             self.highest_power = 0.0;
@@ -203,8 +209,12 @@ impl Analyzer {
             velocity: to_scene * source.velocity,
             ..source
         };
+        let (votes, mut settings) = (self.front_end.votes(), self.settings);
+        if votes.is_some_and(Votes::lack_height) {
+            settings.response += FLAT_STEADYING;
+        }
         self.tracked =
-            Estimate::new(step, position, self.tracker.step(&self.models.full.track, &self.settings, to_scene));
+            Estimate::new(step, position, self.tracker.step(votes, &self.models.full.track, &settings, to_scene));
         let mut sources = self.seats.step(self.tracked.sources(), self.tracker.total_power(), self.settings.response);
         let mut estimate = match self.settings.model {
             Model::Full => Estimate::new(step, position, sources.map(turned)),
@@ -226,7 +236,7 @@ impl Analyzer {
         estimate
     }
 
-    /// The direction in the scene and the weight of each of the latest hop's votes.
+    /// The direction in the scene and the weight of each of the latest estimate's votes.
     pub fn votes(&self) -> impl Iterator<Item = (Vec3, f32)> {
         let votes = self.front_end.votes().into_iter();
         votes.flat_map(|votes| {

@@ -394,3 +394,47 @@ fn the_summary_is_the_source_that_sounds_longest_and_phase_finds_its_octant() {
     }
     assert!(phase_deg < 30.0, "{phase_deg}");
 }
+
+#[test]
+fn narration_in_w_alone_leaves_a_dry_source_without_a_ghost() {
+    for seed in 0..8 {
+        let truth = [Direction::FRONT, Direction::LEFT].get(seed as usize).copied();
+        let truth = truth.unwrap_or_else(|| random_direction(&mut StdRng::seed_from_u64(seed)));
+        let mut audio = panned(&voice(seed, RATE, 4.0), RATE, |_| truth);
+        audio.iter_mut().zip(voice(seed + 10, RATE, 4.0)).for_each(|(frame, narration)| frame[0] += narration);
+        let estimates = locate(&audio);
+        assert!(estimates.iter().all(|estimate| estimate.sources().len() <= 1 && !estimate.is_doubtful), "seed {seed}");
+        assert!(worst_deg(&estimates[30..], |_| truth) < 2.0, "seed {seed}");
+    }
+}
+
+#[test]
+fn two_steady_noises_are_two_sources() {
+    for (seed, apart_deg) in [(0, 40.0), (2, 50.0), (4, 70.0), (6, 90.0)] {
+        let truths = [20.0, 20.0 + apart_deg].map(|azimuth_deg| Direction::from_degrees(azimuth_deg, 0.0));
+        let mut audio = panned(&noise(seed, 3 * SECOND), RATE, |_| truths[0]);
+        add(&mut audio, 0, &panned(&noise(seed + 1, 3 * SECOND), RATE, |_| truths[1]));
+        let estimates = &locate(&audio)[100..];
+        assert!(estimates.iter().all(|estimate| estimate.sources().len() == 2), "{apart_deg}° apart");
+        assert!(truths.iter().all(|&truth| worst_deg(estimates, |_| truth) < 8.0), "{apart_deg}° apart");
+    }
+}
+
+#[test]
+fn a_hard_floor_is_no_second_source() {
+    for (seed, distance_m) in [(0, 1.5f32), (1, 2.0), (2, 3.0), (3, 4.0)] {
+        let (sound, path_m) = (voice(seed, RATE, 4.0), distance_m.hypot(3.0));
+        let [truth, mirrored] = [0.0, -(3.0 / path_m).asin().to_degrees()].map(|up| Direction::from_degrees(70.0, up));
+        let mut audio = diffuse(seed, 4 * SECOND, 0.02);
+        add(&mut audio, 0, &in_room(seed, &sound, RATE, |_| truth));
+        let reflection = Vec::from_iter(sound.iter().map(|sample| sample * 0.9 * distance_m / path_m));
+        add(
+            &mut audio,
+            ((path_m - distance_m) / 343.0 * RATE as f32) as usize,
+            &panned(&reflection, RATE, |_| mirrored),
+        );
+        let estimates = &locate(&audio)[50..];
+        assert!(estimates.iter().all(|estimate| estimate.sources().len() == 1), "at {distance_m} m");
+        assert!(worst_deg(estimates, |_| truth) < 8.0, "at {distance_m} m");
+    }
+}

@@ -1,6 +1,6 @@
 //! Pins the results of the `full` model and of spots, so that no edit changes them unnoticed.
 //!
-//! A network's weights fit only the features that it was trained on. If a feature has changed, raise its model's
+//! A network's weights fit only the features that it was trained on. If a feature's meaning has changed, raise its model's
 //! feature version and train again, and keep released model files loading. When a result is meant to change, run this
 //! with `ORMIA_UPDATE_GOLDEN=1`, and commit the fixtures.
 

@@ -84,6 +84,16 @@ impl Score {
         mean(self.claims.iter().map(|claim| f32::from(claim.1)))
     }
 
+    /// The share of the estimates with a confidence of 0.85 to 0.95 that are right, and their number.
+    pub fn right_when_confident(&self) -> (f32, usize) {
+        let confident = self.claims.iter().filter(|claim| (0.85..=0.95).contains(&claim.0));
+        (mean(confident.clone().map(|claim| f32::from(claim.1))), confident.count())
+    }
+
+    pub fn missed_events(&self) -> usize {
+        self.events.iter().filter(|event| event.1.is_none()).count()
+    }
+
     /// Sorted. A miss counts as 90°, which is what a guess would score.
     pub fn event_errors_deg(&self) -> Vec<f32> {
         let error = |&(truth, found): &(Vec3, Option<Vec3>)| {
@@ -108,7 +118,7 @@ impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let errors = self.event_errors_deg();
         if let (Some(best), Some(worst)) = (errors.first(), errors.last()) {
-            let missed = self.events.iter().filter(|event| event.1.is_none()).count();
+            let missed = self.missed_events();
             let median = errors[errors.len() / 2].midpoint(errors[(errors.len() - 1) / 2]);
             writeln!(f, "events: {} ({missed} missed)", errors.len())?;
             writeln!(
@@ -119,9 +129,6 @@ impl fmt::Display for Score {
             let Vec3 { x, y, z } = self.r_squared();
             writeln!(f, "  R²: x {x:.3}, y {y:.3}, z {z:.3}")?;
         }
-        let right = |low: f32, high: f32| {
-            mean(self.claims.iter().filter(|claim| (low..=high).contains(&claim.0)).map(|claim| f32::from(claim.1)))
-        };
         let recall = mean(self.errors_deg.iter().map(|&error| f32::from(error < HIT_DEG)));
         let switches = self.switches as f32 / self.sources_found.max(1) as f32;
         writeln!(f, "frames: {}", self.errors_deg.len())?;
@@ -131,7 +138,8 @@ impl fmt::Display for Score {
             self.frame_error_deg(),
             self.precision()
         )?;
-        write!(f, "  right at a confidence of 0.85 to 0.95: {:.3}", right(0.85, 0.95))
+        let (right, count) = self.right_when_confident();
+        write!(f, "  right at a confidence of 0.85 to 0.95: {right:.3} of {count}")
     }
 }
 

@@ -18,7 +18,7 @@ use ormia_train::{
     evaluate::Score,
     learn::{Plan, doa_network, isolation, phase, track_network, voice},
     recordings::{self, Recordings},
-    scene::{Scenes, rng_for},
+    scene::{Blend, Scene, Scenes, rng_for},
     simulate::{Simulator, Style},
     sounds::Sounds,
 };
@@ -29,7 +29,7 @@ use rayon::prelude::*;
 enum Task {
     /// Train a model, in simulated rooms or on labelled recordings
     Train(Train),
-    /// Score a model on a folder of labelled recordings
+    /// Score a model on a folder of labelled recordings, or in simulated rooms
     Eval(Eval),
     /// Write simulated scenes as a folder of labelled recordings
     Simulate(Simulate),
@@ -69,7 +69,13 @@ struct Train {
 #[derive(Args)]
 struct Eval {
     /// Labelled recordings in the TAU or STARSS layout
-    folder: PathBuf,
+    #[arg(required_unless_present = "sounds", conflicts_with = "sounds")]
+    folder: Option<PathBuf>,
+    /// Dry sounds to play in simulated rooms
+    #[arg(long, value_name = "DIR")]
+    sounds: Option<PathBuf>,
+    #[command(flatten)]
+    simulation: Simulation,
     /// Weights to score in place of the embedded ones
     #[arg(long, value_name = "FILE")]
     weights: Option<PathBuf>,
@@ -83,6 +89,12 @@ struct Simulate {
     sounds: PathBuf,
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    simulation: Simulation,
+}
+
+#[derive(Args)]
+struct Simulation {
     #[arg(long, value_enum, default_value = "varied")]
     style: Style,
     /// Most last 10 s
@@ -90,6 +102,12 @@ struct Simulate {
     scenes: usize,
     #[arg(long, default_value_t = 0)]
     seed: u64,
+}
+
+impl Simulation {
+    fn scene(&self, sounds: &Sounds, index: usize) -> Result<Scene> {
+        Simulator { sounds, style: self.style }.draw(&mut rng_for(self.seed, 0, index))
+    }
 }
 
 impl Train {
@@ -120,11 +138,19 @@ impl Train {
             }
             (Some(folder), _) => {
                 let sounds = Sounds::load(folder)?;
-                let [varied, mild] = [Style::Varied, Style::Mild].map(|style| Simulator { sounds: &sounds, style });
-                self.train(&[&varied, &mild], &plan)?
+                let simulator = |style| Simulator { sounds: &sounds, style };
+                let [varied, mild, walking, passing, windy, leaving] =
+                    [Style::Varied, Style::Mild, Style::Walking, Style::Passing, Style::Windy, Style::Leaving]
+                        .map(simulator);
+                // The tracker has most to learn from walkers. Last it learns not to be too sure of a long stay, or of
+                // a lone talker's echoes.
+                let tracked = Blend(&[(&varied, 0.86), (&walking, 0.03), (&passing, 0.08), (&windy, 0.03)]);
+                let last = Blend(&[(&varied, 0.62), (&mild, 0.08), (&passing, 0.05), (&windy, 0.07), (&leaving, 0.18)]);
+                self.train(&[&varied, &mild], [&varied, &tracked, &last], &plan)?
             }
             (None, folder) => {
-                self.train(&[&Recordings::find(folder.as_deref().context("nothing to train on")?)?], &plan)?
+                let recordings = Recordings::find(folder.as_deref().context("nothing to train on")?)?;
+                self.train(&[&recordings], [&recordings; 3], &plan)?
             }
         };
         file.write_all(&bytes)?;
@@ -134,16 +160,19 @@ impl Train {
         Ok(())
     }
 
-    /// The `full` model uses the first of `supplies`.
-    fn train(&self, supplies: &[&dyn Scenes], plan: &Plan) -> Result<Vec<u8>> {
+    /// The `phase` model learns from all `supplies`. Each stage of `full` has its own of `stages`.
+    fn train(&self, supplies: &[&dyn Scenes], stages: [&dyn Scenes; 3], plan: &Plan) -> Result<Vec<u8>> {
         if self.model == Trained::Phase {
             return Ok(phase::train(supplies, plan)?.to_bytes());
         }
-        let (doa, track) = match self.refine.as_deref().map(read_weights).transpose()? {
-            Some(FullModel { doa, track }) => (doa, Some(track)),
-            None => (doa_network::train(supplies[0], plan)?, None),
+        let model = match &self.refine {
+            Some(path) => read_weights(path)?,
+            None => {
+                let doa = doa_network::train(stages[0], plan)?;
+                FullModel { track: track_network::train(stages[1], &doa, plan)?, doa }
+            }
         };
-        Ok(FullModel { track: track_network::train(supplies[0], &doa, track, plan)?, doa }.to_bytes())
+        Ok(FullModel { track: track_network::refine(stages[2], &model, plan)?, ..model }.to_bytes())
     }
 }
 
@@ -156,19 +185,31 @@ impl Eval {
             (Some(path), Model::Phase) => Arc::make_mut(&mut models).phase = read_weights(path)?,
             (None, _) => {}
         }
-        let Recordings(recordings) = Recordings::find(&self.folder)?;
-        let scores = recordings.par_iter().map(|recording| Score::of(&recording.load()?, &models, settings));
-        let score = scores.collect::<Result<Vec<_>>>()?.into_iter().fold(Score::default(), Score::merged);
-        Ok(writeln!(std::io::stdout(), "recordings: {}\n{score}", recordings.len())?)
+        let score = |scene: Result<Scene>| Score::of(&scene?, &models, settings);
+        let scores: Result<Vec<_>> = match (&self.sounds, &self.folder) {
+            (Some(folder), _) => {
+                let sounds = Sounds::load(folder)?;
+                (0..self.simulation.scenes)
+                    .into_par_iter()
+                    .map(|index| score(self.simulation.scene(&sounds, index)))
+                    .collect()
+            }
+            (None, folder) => {
+                let Recordings(recordings) = Recordings::find(folder.as_deref().context("nothing to score")?)?;
+                recordings.par_iter().map(|recording| score(recording.load())).collect()
+            }
+        };
+        let scores = scores?;
+        let (count, score) = (scores.len(), scores.into_iter().fold(Score::default(), Score::merged));
+        Ok(writeln!(std::io::stdout(), "recordings: {count}\n{score}")?)
     }
 }
 
 impl Simulate {
     fn run(self) -> Result<()> {
-        let simulator = Simulator { sounds: &Sounds::load(&self.sounds)?, style: self.style };
-        (0..self.scenes).into_par_iter().try_for_each(|index| {
-            let scene = simulator.draw(&mut rng_for(self.seed, 0, index))?;
-            recordings::save(&scene, &self.out, &format!("scene{index:04}"), self.style != Style::Mild)
+        let (sounds, by_frame) = (Sounds::load(&self.sounds)?, self.simulation.style != Style::Mild);
+        (0..self.simulation.scenes).into_par_iter().try_for_each(|index| {
+            recordings::save(&self.simulation.scene(&sounds, index)?, &self.out, &format!("scene{index:04}"), by_frame)
         })
     }
 }

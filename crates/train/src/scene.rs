@@ -3,7 +3,7 @@
 use anyhow::Result;
 use glam::Vec3;
 use ormia_core::{ESTIMATES_PER_SECOND, Frame};
-use rand::{RngExt, SeedableRng, rngs::SmallRng};
+use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
 
 /// Labels come in steps of 10 ms, as estimates do.
 pub const STEPS_PER_SECOND: usize = ESTIMATES_PER_SECOND as usize;
@@ -82,6 +82,15 @@ impl Event {
 /// An endless supply of scenes to train on.
 pub trait Scenes: Sync {
     fn draw(&self, rng: &mut SmallRng) -> Result<Scene>;
+}
+
+/// Several supplies, each with its share of the scenes.
+pub struct Blend<'a>(pub &'a [(&'a dyn Scenes, f32)]);
+
+impl Scenes for Blend<'_> {
+    fn draw(&self, rng: &mut SmallRng) -> Result<Scene> {
+        self.0.choose_weighted(rng, |(_, share)| *share)?.0.draw(rng)
+    }
 }
 
 /// An independent generator for each piece of work, so that results do not depend on threads.

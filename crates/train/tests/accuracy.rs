@@ -1,7 +1,9 @@
 //! The embedded `full` model's accuracy in seeded, simulated rooms. The bounds allow 5% more error than it has,
 //! and 0.02 less precision.
 
-use ormia_core::{Models, Settings};
+use std::sync::Arc;
+
+use ormia_core::{FullModel, Model, Models, Settings, Weights};
 use ormia_synth::voice;
 use ormia_train::{
     evaluate::Score,
@@ -11,15 +13,20 @@ use ormia_train::{
 };
 use rayon::prelude::*;
 
-fn assert_scores(style: Style, scenes: usize, max_error_deg: f32, min_precision: f32) {
+fn score(style: Style, scenes: usize, models: &Arc<Models>, settings: Settings) -> Score {
     let voices = (0..12).map(|seed| voice(seed, RATE_HZ as u32, 4.0)).collect();
-    let (sounds, models) = (Sounds::new(vec![voices], Vec::new()), Models::embedded().unwrap());
+    let sounds = Sounds::new(vec![voices], Vec::new());
     let score = |index| {
         let scene = Simulator { sounds: &sounds, style }.draw(&mut rng_for(41, 0, index)).unwrap();
-        Score::of(&scene, &models, Settings::default()).unwrap()
+        Score::of(&scene, models, settings).unwrap()
     };
     let score = (0..scenes).into_par_iter().map(score).reduce(Score::default, Score::merged);
     println!("{style:?}\n{score}");
+    score
+}
+
+fn assert_scores(style: Style, scenes: usize, max_error_deg: f32, min_precision: f32) {
+    let score = score(style, scenes, &Models::embedded().unwrap(), Settings::default());
     assert!(score.frame_error_deg() < max_error_deg && score.precision() > min_precision);
 }
 
@@ -36,4 +43,30 @@ fn a_walking_talker() {
 #[test]
 fn up_to_four_sources_in_any_room_and_noise() {
     assert_scores(Style::Varied, 20, 10.6, 0.89);
+}
+
+#[test]
+fn confident_estimates_are_right_for_walkers() {
+    for style in [Style::Walking, Style::Passing] {
+        let (right, count) = score(style, 24, &Models::embedded().unwrap(), Settings::default()).right_when_confident();
+        assert!(right >= 0.85 && count >= 20, "{style:?}");
+    }
+}
+
+#[test]
+fn weights_in_a_version_1_file_still_locate() {
+    let full = FullModel::from_bytes(include_bytes!("../../core/tests/fixtures/full-v1.ormia")).unwrap();
+    let score = score(
+        Style::Mild,
+        12,
+        &Arc::new(Models { full, ..(*Models::embedded().unwrap()).clone() }),
+        Settings::default(),
+    );
+    assert!(score.frame_error_deg() < 4.5 && score.precision() > 0.95);
+}
+
+#[test]
+fn the_phase_model_sums_up_every_event_however_unsure_it_is() {
+    let settings = Settings { model: Model::Phase, ..Settings::default() };
+    assert_eq!(score(Style::Mild, 6, &Models::embedded().unwrap(), settings).missed_events(), 0);
 }

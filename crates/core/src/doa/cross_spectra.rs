@@ -1,5 +1,8 @@
 //! Cross-spectra in 64 bands: single bins up to 3 kHz, where microphones are best, and ever wider groups above.
 
+use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
+
 use super::BANDS;
 use crate::dsp::{
     field::{self, energy_and_intensity},
@@ -14,6 +17,10 @@ pub const SINGLE_BINS: usize = 48;
 const GROUP_WIDTHS: [usize; BANDS - SINGLE_BINS] = [2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 11, 13, 15, 17, 19];
 const GROUPED_BINS: usize = 128;
 const PRODUCTS: usize = 12;
+/// About −130 dBFS in a bin: what an empty band is taken to hold.
+pub const EMPTY_ENERGY: f32 = 1e-13;
+/// Keeps decaying sums away from denormals.
+const TRICKLE: f32 = 1e-20;
 
 /// The number of bins in each band.
 pub const BAND_WIDTHS: Lanes<BANDS> = {
@@ -52,14 +59,34 @@ static GROUPING: [Lanes<16>; GROUPED_BINS] = {
 };
 
 /// The energy in each band, and the real part of its cross-spectra, which points to where it comes from.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct EnergyIntensity {
     pub energy: Lanes<BANDS>,
     pub intensity: Vectors<BANDS>,
 }
 
+impl EnergyIntensity {
+    pub const EMPTY: Self = Self {
+        energy: Lanes::splat(EMPTY_ENERGY),
+        intensity: Vectors { x: Lanes::ZERO, y: Lanes::ZERO, z: Lanes::ZERO },
+    };
+
+    #[inline(always)]
+    pub fn mean(&self) -> Vectors<BANDS> {
+        self.intensity * (1.0 / self.energy)
+    }
+
+    #[inline(always)]
+    pub fn smooth(&mut self, target: &Self, rate: f32) {
+        self.energy += (target.energy - self.energy) * rate;
+        self.intensity = self.intensity * (1.0 - rate) + target.intensity * rate + Vectors::splat(Vec3::splat(TRICKLE));
+    }
+}
+
 /// One hop's cross-spectra, as a mean over each band's bins.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct CrossSpectra {
     pub whole: EnergyIntensity,
     /// The same for the later half of the window, which times an onset more finely.

@@ -1,11 +1,11 @@
 use super::{
     BANDS, Bands, DoaNetwork, Votes,
-    cross_spectra::{BAND_CENTRES_HZ, BAND_WIDTHS, CrossSpectra},
-    envelopes::Envelopes,
+    cross_spectra::{BAND_CENTRES_HZ, BAND_WIDTHS, EMPTY_ENERGY},
+    envelopes::{Envelopes, Pulses},
     features::{BandFeatures, FeatureExtractor},
     network::DoaActivations,
     rotation_rate::RotationEstimator,
-    votes::band_trust,
+    selection::HopSelection,
     wind::WindDetector,
 };
 use crate::dsp::{
@@ -13,10 +13,11 @@ use crate::dsp::{
     stft::{BIN_HZ, Bins, LEAKAGE},
 };
 
-/// Takes each hop's spectra through the features and the network to votes.
+/// Takes each hop's spectra, and gives each step's votes.
 pub struct FrontEnd {
-    spectra: CrossSpectra,
     envelopes: Envelopes,
+    pulses: Pulses,
+    selection: HopSelection,
     extractor: FeatureExtractor,
     features: BandFeatures,
     activations: DoaActivations,
@@ -30,10 +31,22 @@ pub struct FrontEnd {
 
 impl Default for FrontEnd {
     fn default() -> Self {
-        let (spectra, envelopes, extractor, features, activations, wind, rotation, votes, is_sounding) =
+        let (envelopes, pulses, selection, extractor, features, activations, wind, rotation, votes, is_sounding) =
             Default::default();
         let in_range = Lanes::splat(1.0);
-        Self { spectra, envelopes, extractor, features, activations, wind, rotation, in_range, votes, is_sounding }
+        Self {
+            envelopes,
+            pulses,
+            selection,
+            extractor,
+            features,
+            activations,
+            wind,
+            rotation,
+            in_range,
+            votes,
+            is_sounding,
+        }
     }
 }
 
@@ -52,58 +65,71 @@ impl FrontEnd {
     }
 
     /// Takes one hop's AmbiX spectra, which are `None` in silence.
-    pub fn push(&mut self, channels: Option<&[Bins; 4]>, network: &DoaNetwork) {
+    pub fn push(&mut self, channels: Option<&[Bins; 4]>) {
         let Some(channels) = channels else { return self.forget() };
-        self.extract_features(channels);
-        self.vote(channels, network);
-    }
-
-    /// The part of [`Self::push`] that comes before the network.
-    pub fn extract_features(&mut self, channels: &[Bins; 4]) {
         if !std::mem::replace(&mut self.is_sounding, true) {
-            (self.extractor, self.activations, self.wind, self.rotation) = Default::default();
+            (self.selection, self.extractor, self.activations, self.wind, self.rotation) = Default::default();
             self.envelopes.forget();
         }
         vectorized(
             #[inline(always)]
             || {
-                self.spectra.measure(channels);
-                self.envelopes.measure(channels);
-                let leakage = self.spectra.whole.energy.largest() * LEAKAGE;
+                let spectra = &mut self.selection.latest.spectra;
+                spectra.measure(channels);
+                self.envelopes.add(channels);
+                let leakage = spectra.whole.energy.largest() * LEAKAGE;
                 // The network looks across bands, so what is out of range must be gone before it looks.
                 if self.in_range.sum() < BANDS as f32 {
-                    self.spectra.scale(&self.in_range);
+                    spectra.scale(&self.in_range);
                 }
                 // Leakage would pass for a plane wave. Under this much energy it is noise.
-                self.spectra.whole.energy += self.in_range * leakage;
+                spectra.whole.energy += self.in_range * leakage + EMPTY_ENERGY;
+                self.selection.add();
+                self.rotation.add(channels);
             },
-        );
-        vectorized(
-            #[inline(always)]
-            || self.extractor.extract(&self.spectra, &self.envelopes, &mut self.features),
         );
     }
 
-    fn vote(&mut self, channels: &[Bins; 4], network: &DoaNetwork) {
+    /// Ends a step, and gives its votes unless it ended in silence.
+    pub fn step(&mut self, network: &DoaNetwork) -> Option<&Votes> {
+        if self.is_sounding {
+            self.extract_features();
+            self.vote(network);
+        }
+        self.votes()
+    }
+
+    /// The part of [`Self::step`] that comes before the network.
+    pub fn extract_features(&mut self) {
         vectorized(
             #[inline(always)]
             || {
-                let Self { features, activations, votes, wind, .. } = self;
+                self.envelopes.end_step(&mut self.pulses);
+                self.extractor.extract(&self.selection, &self.pulses, &mut self.features);
+            },
+        );
+        self.selection.end_step();
+    }
+
+    fn vote(&mut self, network: &DoaNetwork) {
+        vectorized(
+            #[inline(always)]
+            || {
+                let Self { selection, features, activations, votes, wind, .. } = self;
                 network.run(features, activations);
-                wind.measure(&self.spectra);
+                wind.measure(selection.mean.energy, selection.mean_pressure);
                 votes.direction = activations.mix(features).normalize();
                 votes.network_weight = activations.weight() * self.in_range;
-                votes.rotation = self.rotation.measure(channels, Lanes::load(&(wind.mask * self.in_range).0));
+                votes.rotation = self.rotation.measure(Lanes::load(&(wind.mask * self.in_range).0));
                 votes.intensity_direction = features.intensity_direction;
-                votes.power = self.spectra.pressure * BAND_WIDTHS;
+                votes.power = selection.mean_pressure * BAND_WIDTHS;
                 (votes.loudness, votes.prominence) = (features.loudness, features.prominence);
                 wind.suppress(votes);
-                votes.weight = votes.weight * band_trust();
             },
         );
     }
 
-    /// The latest hop's votes, or `None` if it was silent.
+    /// The latest step's votes, or `None` since a silence.
     pub fn votes(&self) -> Option<&Votes> {
         self.is_sounding.then_some(&self.votes)
     }

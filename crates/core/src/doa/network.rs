@@ -16,15 +16,15 @@ pub const CONTEXT: usize = 8;
 pub const SECOND: usize = 40;
 /// A share for each vector, then the weight.
 pub const OUTPUTS: usize = VECTORS + 1;
-/// How much of the context over time each hop replaces.
-pub const CONTEXT_RATE: f32 = 0.2;
+/// How much of the context over time each step replaces.
+pub const CONTEXT_RATE: f32 = 0.36;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct DoaNetwork {
     pub layers: [Dense; 3],
 }
 
-/// Every unit's value in the latest hop.
+/// Every unit's value in the latest step.
 #[derive(Clone)]
 pub struct DoaActivations {
     /// The first layer, its context over time, and its context over the bands.
@@ -34,7 +34,7 @@ pub struct DoaActivations {
 }
 
 impl DoaNetwork {
-    /// Takes `activations` on by one hop.
+    /// Takes `activations` on by one step.
     #[inline(always)]
     pub fn run(&self, features: &BandFeatures, activations: &mut DoaActivations) {
         let (first, context) = activations.first.split_at_mut(FIRST);

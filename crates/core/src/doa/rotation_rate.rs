@@ -4,14 +4,15 @@
 //! source is panned, that pattern turns too, which tells the source's speed until its next attack tells its place.
 
 use super::cross_spectra::{FIRST_BIN, SINGLE_BINS};
+use crate::STEP_S;
 use crate::dsp::{
     field::{self, Whitening},
     simd::{Complex, Lanes, Vectors, in_turn},
-    stft::{Bins, HOPS_PER_SECOND},
+    stft::Bins,
 };
 
-/// How much of the pattern, and of the older one that it is compared with, each hop replaces: 100 ms each.
-const RATE: f32 = 0.05;
+/// How much of the pattern each hop replaces, and each step of the older one that it is compared with: 100 ms each.
+const RATES: (f32, f32) = (0.05, 0.1);
 
 type Pattern = [Vectors<SINGLE_BINS>; 6];
 
@@ -32,20 +33,27 @@ pub struct RotationEstimator {
 }
 
 impl RotationEstimator {
-    /// Takes each hop in turn. `in_use` weighs its bands.
+    /// Takes each hop in turn.
     #[inline(always)]
-    pub fn measure(&mut self, channels: &[Bins; 4], in_use: Lanes<SINGLE_BINS>) -> RotationRate {
+    pub fn add(&mut self, channels: &[Bins; 4]) {
+        for (now, recent) in in_turn(&pattern(channels)).zip(&mut self.recent) {
+            *recent = *recent + (*now - *recent) * RATES.0;
+        }
+    }
+
+    /// Ends a step. `in_use` weighs its bands.
+    #[inline(always)]
+    pub fn measure(&mut self, in_use: Lanes<SINGLE_BINS>) -> RotationRate {
         let (mut turn, mut likeness, mut change) = (Vectors::default(), Lanes::ZERO, Lanes::ZERO);
-        for ((now, recent), older) in in_turn(&pattern(channels)).zip(&mut self.recent).zip(&mut self.older) {
-            *recent = *recent + (*now - *recent) * RATE;
+        for (recent, older) in in_turn(&self.recent).zip(&mut self.older) {
             let step = *recent - *older;
             turn = turn + older.cross(recent);
             (likeness, change) = (likeness + older.dot(older), change + step.dot(&step));
-            *older = *older + step * RATE;
+            *older = *older + step * RATES.1;
         }
-        self.mean_change += (change - self.mean_change) * 0.1 + 1e-9;
+        self.mean_change += (change - self.mean_change) * 0.19 + 1e-9;
         let trust = in_use / (self.mean_change + change + 1e-3);
-        RotationRate { sum: turn * (trust * (RATE * HOPS_PER_SECOND as f32)), weight: likeness * trust }
+        RotationRate { sum: turn * (trust * (RATES.1 / STEP_S)), weight: likeness * trust }
     }
 }
 
@@ -76,7 +84,7 @@ mod tests {
     use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
-    use crate::dsp::stft::END_BIN;
+    use crate::dsp::stft::{END_BIN, HOPS_PER_SECOND};
 
     #[test]
     fn standing_waves_that_turn_give_their_angular_velocity_at_any_phase() {
@@ -93,7 +101,10 @@ mod tests {
                     re: field.map(|(re, im)| re[axis] * cos - im[axis] * sin),
                     im: field.map(|(re, im)| re[axis] * sin + im[axis] * cos),
                 };
-                found = estimator.measure(&[3, 1, 2, 0].map(channel), 1.0.into());
+                estimator.add(&[3, 1, 2, 0].map(channel));
+                if hop % 2 == 1 {
+                    found = estimator.measure(1.0.into());
+                }
             }
             let measured = found.sum.weighted_sum(&1.0.into()) / found.weight.sum();
             assert!(measured.distance(0.55 * spin) < 0.25 * spin.length(), "{measured} for {spin}");

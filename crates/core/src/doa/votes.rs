@@ -1,16 +1,15 @@
-use super::{BANDS, Bands, RotationRate, cross_spectra::BAND_CENTRES_HZ};
+use super::{BANDS, Bands, RotationRate};
 use crate::dsp::simd::Vectors;
 
-/// Above this, the spacing of real capsules bends directions further than the simulator's do.
-const TRUSTED_HZ: f32 = 3_500.0;
+const DRY_WEIGHT: f32 = 12.0;
 
-/// One hop's votes: a direction for each band, and how far to trust it.
+/// One step's votes: a direction for each band, and how far to trust it.
 #[derive(Clone, Default)]
 pub struct Votes {
     pub direction: Vectors<BANDS>,
     /// From 0 to 1, as the network gave it.
     pub network_weight: Bands,
-    /// As the tracker counts it: less in wind and in high bands.
+    /// As the tracker counts it: less in wind.
     pub weight: Bands,
     /// Where each band's sound came from, direct or not.
     pub intensity_direction: Vectors<BANDS>,
@@ -24,9 +23,9 @@ pub struct Votes {
     pub rotation: RotationRate,
 }
 
-/// How far real microphones can be trusted in each band.
-#[inline(always)]
-pub fn band_trust() -> Bands {
-    let lowness = (TRUSTED_HZ * TRUSTED_HZ) / (BAND_CENTRES_HZ * BAND_CENTRES_HZ);
-    (lowness * lowness).clamp(0.12, 1.0)
+impl Votes {
+    /// Whether Z is empty, in a room. A dry source that is panned level has far more weight.
+    pub fn lack_height(&self) -> bool {
+        self.intensity_direction.z.iter().all(|z| z.abs() < 1e-4) && self.weight.sum() < DRY_WEIGHT
+    }
 }

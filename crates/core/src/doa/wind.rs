@@ -1,6 +1,6 @@
 //! Wind on the capsules. A gust on one of them would pass for a steady source on its axis.
 
-use super::{Bands, Votes, cross_spectra::CrossSpectra};
+use super::{Bands, Votes, cross_spectra::EMPTY_ENERGY};
 use crate::dsp::simd::Lanes;
 
 /// The pressure's share of the energy is 1 for sound of any kind and 0.2 for wind. These lie between.
@@ -23,15 +23,14 @@ impl Default for WindDetector {
 }
 
 impl WindDetector {
-    /// Takes each hop in turn.
+    /// Takes each step's energy, and the power of W.
     #[inline(always)]
-    pub fn measure(&mut self, spectra: &CrossSpectra) {
-        let energy = spectra.whole.energy + 1e-15;
-        let share = (spectra.pressure + 1e-15) / energy;
-        self.pressure_share += (share - self.pressure_share) * 0.1;
+    pub fn measure(&mut self, energy: Bands, pressure: Bands) {
+        let share = (pressure + EMPTY_ENERGY) / energy;
+        self.pressure_share += (share - self.pressure_share) * 0.19;
         // A sound's onset counts at once.
         self.mask = ((self.pressure_share.max(share * 0.5) - WINDY) / (CALM - WINDY)).clamp(1e-6, 1.0);
-        self.wind_share += (1.001 - (energy * self.mask).sum() / energy.sum() - self.wind_share) * 0.005;
+        self.wind_share += (1.001 - (energy * self.mask).sum() / energy.sum() - self.wind_share) * 0.01;
     }
 
     /// Takes the wind out of the votes.

@@ -234,12 +234,16 @@ impl<const N: usize> AddAssign for Lanes<N> {
 }
 
 /// A three-dimensional vector in each lane.
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Default, Zeroable)]
+#[repr(C)]
 pub struct Vectors<const N: usize> {
     pub x: Lanes<N>,
     pub y: Lanes<N>,
     pub z: Lanes<N>,
 }
+
+// SAFETY: three fields of one type that is `Pod` leave no padding.
+unsafe impl<const N: usize> Pod for Vectors<N> where Lanes<N>: Pod {}
 
 impl<const N: usize> Vectors<N> {
     #[inline(always)]

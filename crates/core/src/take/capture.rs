@@ -16,11 +16,11 @@ use crate::{
     doa::{BANDS, Bands},
     dsp::{
         simd::{Lanes, Vectors, vectorized},
-        stft::{HOPS_PER_STRIDE, LongStft, STEPS_PER_STRIDE},
+        stft::{LongStft, STEPS_PER_STRIDE},
     },
 };
 
-const HOPS: usize = HOPS_PER_STRIDE as usize;
+const STEPS: usize = STEPS_PER_STRIDE as usize;
 /// The most clusters in a stride, and the cosine of their radius, 15°.
 const CLUSTERS: usize = 6;
 const CLUSTER_RADIUS: f32 = 0.966;
@@ -32,7 +32,7 @@ pub struct Capture {
     analyzer: Analyzer,
     models: Arc<Models>,
     /// The votes of the stride so far.
-    votes: Box<[(Vectors<BANDS>, Bands); HOPS]>,
+    votes: Box<[(Vectors<BANDS>, Bands); STEPS]>,
     stft: LongStft<4>,
     voices: VoiceFeatures,
     sample_rate_hz: u32,
@@ -82,11 +82,10 @@ impl Capture {
             let mut latest = None;
             self.analyzer.push_with_spots(piece, spot_piece, |estimate| latest = Some(*estimate));
             let internals = self.analyzer.internals(piece.len());
-            if self.stft.push(internals.audio) {
-                self.votes[self.stft.hops() as usize % HOPS] =
-                    internals.votes.map_or_else(Default::default, |votes| (votes.direction, votes.weight));
-            }
+            self.stft.push(internals.audio);
             if let Some(estimate) = &latest {
+                self.votes[estimate.step as usize % STEPS] =
+                    internals.votes.map_or_else(Default::default, |votes| (votes.direction, votes.weight));
                 self.part.steps = estimate.step;
                 self.notices.push(estimate.step, self.analyzer.verdict());
                 if estimate.step.is_multiple_of(STEPS_PER_STRIDE) {
@@ -112,7 +111,10 @@ impl Capture {
             // The votes are the other model's.
             let sources = estimate.sources().iter();
             clusters.push(sources.clone().map(|source| Cluster::new(source.direction.vector(), 10.0)));
-            detections.push(sources.map(|source| detection(source.direction.vector(), source)));
+            // Whether there is a source is the tracker's to say, since this model is never sure of a direction.
+            let gated =
+                sources.zip(internals.tracked).map(|(source, gate)| Source { confidence: gate.confidence, ..*source });
+            detections.push(gated.map(|source| detection(source.direction.vector(), &source)));
             voices.push([]);
         } else {
             let found = vectorized(
@@ -191,7 +193,7 @@ impl Capture {
 
 /// Gathers the votes around the heaviest one that is left, again and again, and uses them up.
 #[inline(always)]
-fn cluster(votes: &mut [(Vectors<BANDS>, Bands); HOPS], to_scene: Quat) -> [Option<Cluster>; CLUSTERS] {
+fn cluster(votes: &mut [(Vectors<BANDS>, Bands); STEPS], to_scene: Quat) -> [Option<Cluster>; CLUSTERS] {
     let mut clusters = [None; CLUSTERS];
     for cluster in &mut clusters {
         let (mut heaviest, mut centre) = (0.0, Vec3::ZERO);

@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::{Directions, PerCandidate};
 use crate::{
     doa::{BANDS, RotationRate, Votes},
-    dsp::{simd::Lanes, stft::HOPS_PER_STEP},
+    dsp::simd::Lanes,
 };
 
 /// One minus the cosine of the angle, about 39°, at which a vote stops counting towards a candidate.
@@ -58,30 +58,27 @@ pub struct Association {
     /// The power from each candidate's direction: of sound, and of wind that seems to come from there.
     pub power: PerCandidate,
     pub wind_power: PerCandidate,
-    /// Of the latest hop.
     rotation: RotationRate,
     pub total_weight: f32,
     pub total_power: f32,
     /// As in [`Votes`], but from 0 for silence.
     pub loudness: Lanes<BANDS>,
     pub prominence: Lanes<BANDS>,
-    hops: u32,
 }
 
 impl Association {
-    /// Adds a hop, here and to each band of `profiles`. A candidate's claim to a vote is its closeness times its
+    /// Also adds the shares to each band of `profiles`. A candidate's claim to a vote is its closeness times its
     /// `prior`, and `total_claim` is the sum of the claims.
     #[inline(always)]
-    pub fn add(
-        &mut self,
+    pub fn of(
         votes: &Votes,
         directions: &Directions,
         (prior, total_claim): (PerCandidate, Lanes<BANDS>),
         profiles: &mut [PerCandidate; BANDS],
-    ) {
+    ) -> Self {
         let (weights, loudness) = (votes.weight, votes.loudness + 64.0);
-        let ([mut near, mut wide], mut voted_loudness, mut voted_band) =
-            (self.views, self.voted_loudness, self.voted_band);
+        let [mut near, mut wide] = [WeightedSum::default(); 2];
+        let [mut voted_loudness, mut voted_band, mut power, mut wind_power] = [PerCandidate::ZERO; 4];
         let distant = prior * DISTANT_CLAIM;
         for (band, profile) in profiles.iter_mut().enumerate() {
             let direction = votes.direction.get(band);
@@ -95,23 +92,24 @@ impl Association {
             voted_loudness += share * loudness[band];
             voted_band += share * band as f32;
         }
-        (self.views, self.voted_loudness, self.voted_band) = ([near, wide], voted_loudness, voted_band);
-
-        let per_hop = 1.0 / HOPS_PER_STEP as f32;
-        let (power, sound, gusts) = (votes.power * per_hop, votes.sound_power * per_hop, votes.wind_power * per_hop);
-        let (mut facing_sound, mut facing_gusts) = (self.power, self.wind_power);
         for band in 0..BANDS {
             // Fades out by 41°.
             let facing = (directions.along(votes.intensity_direction.get(band)) - 0.75).max(0.0) * 4.0;
-            facing_sound += facing * sound[band];
-            facing_gusts += facing * gusts[band];
+            power += facing * votes.sound_power[band];
+            wind_power += facing * votes.wind_power[band];
         }
-        (self.power, self.wind_power) = (facing_sound, facing_gusts);
-        self.rotation = votes.rotation;
-        self.hops += 1;
-        self.total_weight += weights.sum();
-        self.total_power += power.sum();
-        (self.loudness, self.prominence) = (self.loudness.max(loudness), votes.prominence);
+        Self {
+            views: [near, wide],
+            voted_loudness,
+            voted_band,
+            power,
+            wind_power,
+            rotation: votes.rotation,
+            total_weight: weights.sum(),
+            total_power: votes.power.sum(),
+            loudness,
+            prominence: votes.prominence,
+        }
     }
 
     /// How the field turns in all bands, and in those of each candidate's profile.
@@ -132,19 +130,5 @@ impl Association {
             WeightedSum { weight: (*weight * even).sum().into(), sum: Directions::splat(turn.weighted_sum(&even)) },
             WeightedSum { weight: own.weight * per_total, sum: own.sum * per_total },
         ]
-    }
-
-    pub fn is_silent(&self) -> bool {
-        self.hops == 0
-    }
-
-    pub fn remove(&mut self, lane: usize) {
-        for view in &mut self.views {
-            view.weight[lane] = 0.0;
-            view.sum.set(lane, Vec3::ZERO);
-        }
-        for sum in [&mut self.voted_loudness, &mut self.voted_band, &mut self.power, &mut self.wind_power] {
-            sum[lane] = 0.0;
-        }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Sixteen candidates compete for the votes, one in each SIMD lane. A candidate is born where votes go unclaimed.
 //!
-//! 1. `association`: each hop's votes, shared among the candidates.
+//! 1. `association`: each step's votes, shared among the candidates.
 //! 2. `features`: every 10 ms, what each candidate looks like, whatever its direction.
 //! 3. `network`: a recurrent network that sets each candidate's filter gains and gives its confidence.
 //! 4. `filters`: α-β filters that move it.
@@ -64,7 +64,6 @@ pub struct Tracker {
     alive: [bool; CANDIDATES],
     filters: AlphaBetaFilters,
     confidence: PerCandidate,
-    association: Association,
     statistics: TrackStatistics,
     wind: WindExposure<CANDIDATES>,
     activations: TrackActivations,
@@ -80,8 +79,8 @@ impl Tracker {
         self.statistics = TrackStatistics::default();
     }
 
-    /// Shares one hop's votes among the candidates.
-    pub fn gather(&mut self, votes: &Votes) {
+    /// Shares the votes among the candidates.
+    fn associate(&mut self, votes: &Votes) -> Association {
         vectorized(
             #[inline(always)]
             || {
@@ -97,14 +96,14 @@ impl Tracker {
                     (prior[lane], self.confidence[lane]) = (weight.sqrt() * 0.1, 0.1);
                     total_claim += closeness(votes.direction.along(self.filters.directions.get(lane))) * prior[lane];
                 }
-                self.association.add(
+                Association::of(
                     votes,
                     &self.filters.directions,
                     (prior, total_claim),
                     &mut self.statistics.spectra.profiles,
-                );
+                )
             },
-        );
+        )
     }
 
     /// Starts a candidate at the peak of the unclaimed votes, if they outweigh the weakest one.
@@ -131,20 +130,22 @@ impl Tracker {
         Some((lane, weight))
     }
 
-    /// Ends a 10 ms step, and gives the sources to report, the most confident first.
+    /// Takes a 10 ms step's votes, which are `None` in silence, and gives the sources to report, the most confident first.
     pub fn step(
         &mut self,
+        votes: Option<&Votes>,
         network: &TrackNetwork,
         settings: &Settings,
         to_scene: Quat,
     ) -> impl Iterator<Item = Source> + use<> {
         let up = to_scene.inverse() * Vec3::Z;
-        self.silent_steps = if self.association.is_silent() { self.silent_steps.saturating_add(1) } else { 0 };
+        self.silent_steps = if votes.is_none() { self.silent_steps.saturating_add(1) } else { 0 };
+        let association = &votes.map_or_else(Association::default, |votes| self.associate(votes));
         if self.alive.contains(&true) {
             vectorized(
                 #[inline(always)]
                 || {
-                    let Self { association, filters, statistics, confidence, .. } = self;
+                    let Self { filters, statistics, confidence, .. } = self;
                     let rotations = association.rotations(&statistics.spectra.profiles);
                     filters.resolve(&association.views, &rotations, up);
                     let features = &mut self.activations.inputs[..FEATURES];
@@ -162,7 +163,6 @@ impl Tracker {
                 || self.prune(),
             );
         }
-        self.association = Association::default();
         let audible = self.silent_steps <= SILENT_STEPS;
         let detections = std::array::from_fn(|lane| {
             let (direction, confidence) = (self.filters.directions.get(lane), self.confidence[lane]);
@@ -219,7 +219,6 @@ impl Tracker {
         self.alive[lane] = false;
         self.filters.place(lane, Vec3::ZERO);
         self.confidence[lane] = 0.0;
-        self.association.remove(lane);
         self.activations.remove(lane);
         self.statistics.remove(lane);
         self.wind.0[lane] = 0.0;

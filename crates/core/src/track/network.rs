@@ -56,6 +56,13 @@ impl TrackNetwork {
     }
 }
 
+/// The chance that a source is right, from the network's confidence. The network is too sure of echoes and wind around
+/// a lone talker, since second sources are common in its training. This tempers it to hold there too.
+pub fn calibrated(confidence: f32) -> f32 {
+    const TEMPERING: f32 = 0.6;
+    if confidence > 0.5 { 1.0 / (1.0 + (1.0 / confidence - 1.0).powf(TEMPERING)) } else { confidence }
+}
+
 impl TrackActivations {
     /// Around the listener, then up and down.
     #[inline(always)]

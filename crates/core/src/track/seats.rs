@@ -3,7 +3,10 @@
 
 use glam::Vec3;
 
-use super::steadiness::{SceneFloor, Steadiness};
+use super::{
+    network::calibrated,
+    steadiness::{SceneFloor, Steadiness},
+};
 use crate::{Direction, MAX_SOURCES, STEP_S, Source, dsp::steadier::Steadier};
 
 const SEATS: usize = 32;
@@ -30,7 +33,7 @@ const WALK_SPAN_S: f32 = 10.0;
 /// and grows above this many radians a second.
 const WALK_SPEED: f32 = 0.1;
 /// At this speed a source is held half as firmly.
-const RELEASE_SPEED: f32 = 0.22;
+const RELEASE_SPEED: f32 = 0.14;
 /// The log odds at which a silent walker gets a new track, takes a young one from its seat, and outranks a known seat.
 const WALKER_ODDS: [f32; 3] = [0.0, 1.0, 2.0];
 /// In a pause a walker's speed carries on for about this long, and it strays from that at this many radians a second.
@@ -94,8 +97,9 @@ impl Seats {
             seat.absent_steps = if own.is_some() { 0 } else { seat.absent_steps.saturating_add(1) };
             seat.steadiness.add(own.map(|source| source.level_db), quiet_db);
         }
+        let unrest = self.unrest();
         for (source, seated) in sources.iter().zip(&mut seated) {
-            *seated = Some(self.seat_for(source).follow(source, response));
+            *seated = Some(self.seat_for(source).follow(source, response, unrest));
         }
         seated.into_iter().flatten()
     }
@@ -146,10 +150,15 @@ impl Seats {
         self.seats[index].as_mut().expect("it was found or added")
     }
 
+    /// The furthest that any source has lately gone.
+    fn unrest(&self) -> f32 {
+        self.seats.iter().flatten().map(|seat| seat.walked).fold(0.0, f32::max)
+    }
+
     /// The silent source that is likeliest to have walked to `direction`, if that has more than these log odds.
     fn walker_for(&self, direction: Vec3, least_odds: f32) -> Option<usize> {
         let seats = self.seats.iter().enumerate().filter_map(|(index, seat)| Some((index, seat.as_ref()?)));
-        let unrest = seats.clone().map(|(_, seat)| seat.walked).fold(0.0, f32::max);
+        let unrest = self.unrest();
         let silent = seats.filter(|(_, seat)| seat.absent_steps > 0 && unrest > WALKED / 30.0);
         let odds = silent.map(|(index, seat)| (index, seat.walking_odds(direction, unrest)));
         odds.filter(|(_, odds)| *odds > least_odds).max_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
@@ -217,7 +226,7 @@ impl Seat {
         self.place.rest();
     }
 
-    fn follow(&mut self, source: &Source, response: f32) -> Source {
+    fn follow(&mut self, source: &Source, response: f32, unrest: f32) -> Source {
         let direction = source.direction.vector();
         let distance = direction.distance(self.place.mean);
         self.leaving_steps = if distance < AT_DISTANCE { 0 } else { self.leaving_steps.saturating_add(1) };
@@ -235,12 +244,14 @@ impl Seat {
         self.velocity += (source.velocity + 1e-9 - self.velocity) * 0.02;
         let speed = self.velocity.length();
         self.walked = (self.walked * (1.0 - STEP_S / WALK_SPAN_S) + (speed - WALK_SPEED).max(1e-6) * STEP_S).min(1.0);
-        // A walker's stop is short, so it is not worth a lag.
-        let radius = radius / (1.0 + (self.walked / WALKED).powi(2) + (speed / RELEASE_SPEED).powi(2));
+        // A walker's stop is short, so it is not worth a lag. Where others walk, any short stay may be such a stop.
+        let others = (3.0 * unrest / WALKED).powi(2) / (1.0 + self.place.weight / STOP_STEPS);
+        let radius = radius / (1.0 + (self.walked / WALKED).powi(2) + others + (speed / RELEASE_SPEED).powi(2));
         let is_kept = self.is_established() && (self.has_jumped() || (1..JUMP_STEPS).contains(&self.leaving_steps));
         self.place.add(direction, source.confidence.max(0.1), radius * (0.1 + 1.8 * response), is_kept);
         Source {
             track: self.number,
+            confidence: calibrated(source.confidence),
             direction: Direction::new(self.place.steadied(direction)).unwrap_or(source.direction),
             velocity: source.velocity * (1.0 - self.place.hold),
             steadiness: self.steadiness.value,

@@ -7,10 +7,7 @@ use ormia_core::{
         features::{BandFeatures, VECTORS},
         network::{CONTEXT, CONTEXT_RATE, DoaActivations, FIRST, OUTPUTS},
     },
-    dsp::{
-        simd::{Lanes, vectorized},
-        stft::HOPS_PER_STEP,
-    },
+    dsp::simd::{Lanes, vectorized},
     nn::rows,
 };
 use rand::{RngExt, rngs::SmallRng};
@@ -21,13 +18,13 @@ use super::{
     optimizer::initialize,
     pooling::{Pool, loss_and_grads},
     schedule::Schedule,
-    votes::each_hop,
+    votes::each_step,
 };
 use crate::scene::{Scene, Scenes, rng_for};
 
 pub(super) const NAME: &str = "direction network";
 const SCHEDULE: Schedule =
-    Schedule { name: NAME, purpose: 1, steps: 13_000, rate: 0.016, scenes_in_a_step: 6, scenes_restocked: 14 };
+    Schedule { name: NAME, purpose: 1, steps: 20_000, rate: 0.014, scenes_in_a_step: 6, scenes_restocked: 14 };
 const EXCERPT_STEPS: usize = 300;
 
 pub fn train(scenes: &dyn Scenes, plan: &Plan) -> Result<DoaNetwork> {
@@ -45,7 +42,7 @@ pub fn train(scenes: &dyn Scenes, plan: &Plan) -> Result<DoaNetwork> {
 /// What the forward pass keeps for the backward pass. It is reused, since it is large.
 #[derive(Default)]
 struct Tape {
-    hops: Vec<(BandFeatures, DoaActivations)>,
+    steps: Vec<(BandFeatures, DoaActivations)>,
 }
 
 impl Tape {
@@ -53,10 +50,10 @@ impl Tape {
     fn learn(&mut self, network: &DoaNetwork, scene: &Scene, first_step: usize) -> (f32, Gradient) {
         let audio = scene.excerpt(first_step..first_step + EXCERPT_STEPS);
         let (mut pools, mut sounding) = (Vec::new(), Vec::new());
-        self.hops.resize_with(EXCERPT_STEPS * HOPS_PER_STEP as usize + 1, Default::default);
-        each_hop(audio, scene.sample_rate_hz, network, |front_end| {
-            let labels = scene.present(first_step + pools.len() / HOPS_PER_STEP as usize);
-            let (features, activations) = &mut self.hops[pools.len()];
+        self.steps.resize_with(EXCERPT_STEPS + 1, Default::default);
+        each_step(audio, scene.sample_rate_hz, network, |front_end| {
+            let labels = scene.present(first_step + pools.len());
+            let (features, activations) = &mut self.steps[pools.len()];
             sounding.push(front_end.votes().is_some());
             pools.push(match front_end.votes() {
                 Some(votes) => {
@@ -71,10 +68,10 @@ impl Tape {
             });
         });
         let (loss, grads) = loss_and_grads(&pools, scene.events.len());
-        let scale = 1.0 / (EXCERPT_STEPS * HOPS_PER_STEP as usize) as f32;
+        let scale = 1.0 / EXCERPT_STEPS as f32;
         let mut backward = Backward::new(&network.layers, through_relu);
         let mut context = [Batch::ZERO; CONTEXT];
-        for (((features, activations), grads), &is_sounding) in self.hops.iter().zip(&grads).zip(&sounding).rev() {
+        for (((features, activations), grads), &is_sounding) in self.steps.iter().zip(&grads).zip(&sounding).rev() {
             if is_sounding {
                 let grad = vectorized(
                     #[inline(always)]

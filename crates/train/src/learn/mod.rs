@@ -26,7 +26,8 @@ impl Plan {
     /// Once the weights are safe.
     pub fn remove_checkpoints(&self) -> std::io::Result<()> {
         let Some((folder, _)) = self.checkpoints.as_ref().filter(|(folder, _)| folder.is_dir()) else { return Ok(()) };
-        let paths = [doa_network::NAME, track_network::NAME].map(|stage| checkpoint::Checkpoint::path(folder, stage));
+        let paths = [doa_network::NAME, track_network::NAME, track_network::REFINEMENT_NAME]
+            .map(|stage| checkpoint::Checkpoint::path(folder, stage));
         paths.iter().filter(|path| path.exists()).try_for_each(std::fs::remove_file)?;
         // Anything else in it is the user's.
         _ = std::fs::remove_dir(folder);

@@ -5,11 +5,9 @@
 
 use glam::Vec3;
 use ormia_core::{
+    STEP_S,
     doa::BANDS,
-    dsp::{
-        simd::{Lanes, Vectors},
-        stft::HOPS_PER_SECOND,
-    },
+    dsp::simd::{Lanes, Vectors},
     track::{REACH, closeness},
 };
 
@@ -26,7 +24,7 @@ const CLUTTER_SHARE: f32 = 0.3;
 const NOTICEABLE: f32 = 0.1;
 const NEARLY_NONE: f32 = 1e-4;
 
-/// One hop's votes, summed around each source. In the backward pass, the loss's gradient at each sum.
+/// One step's votes, summed around each source. In the backward pass, the loss's gradient at each sum.
 #[derive(Default, Clone)]
 pub struct Pool {
     pub clutter: f32,
@@ -89,7 +87,7 @@ pub fn loss_and_grads(pools: &[Pool], events: usize) -> (f32, Vec<Pool>) {
     };
     let (mut loss, mut total) = (0.0, pools.iter().map(cleared).collect::<Vec<_>>());
     for span_s in SPANS_S {
-        let keep = 1.0 - 1.0 / (span_s * HOPS_PER_SECOND as f32);
+        let keep = 1.0 - STEP_S / span_s;
         let mut sums = pools.to_vec();
         accumulate(sums.iter_mut(), keep, events);
         loss += sums.iter_mut().map(replace_with_grads).sum::<f32>();
@@ -119,7 +117,7 @@ fn accumulate<'a>(pools: impl Iterator<Item = &'a mut Pool>, keep: f32, events: 
     }
 }
 
-/// Returns the loss of one hop's sums.
+/// Returns the loss of one step's sums.
 fn replace_with_grads(sums: &mut Pool) -> f32 {
     let rival = CLUTTER_SHARE * std::mem::take(&mut sums.clutter) + NOTICEABLE;
     if sums.sources.is_empty() {

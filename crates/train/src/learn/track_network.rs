@@ -3,9 +3,8 @@
 use anyhow::Result;
 use glam::{Quat, Vec3};
 use ormia_core::{
-    Settings,
+    FullModel, Settings,
     doa::{DoaNetwork, Votes},
-    dsp::stft::HOPS_PER_STEP,
     track::{
         Candidate, TrackNetwork, Tracker,
         filters::{ALPHA, BETA, DAMPING, GAINS, MEASUREMENT_GAIN, ROTATION_GAIN},
@@ -20,7 +19,7 @@ use super::{
     optimizer::initialize,
     schedule::Schedule,
     through_time::{self, TapeEntry},
-    votes::each_hop,
+    votes::each_step,
 };
 use crate::{
     evaluate::HIT_DEG,
@@ -31,6 +30,9 @@ use crate::{
 pub(super) const NAME: &str = "track network";
 const SCHEDULE: Schedule =
     Schedule { name: NAME, purpose: 7, steps: 15_000, rate: 0.0016, scenes_in_a_step: 4, scenes_restocked: 24 };
+pub(super) const REFINEMENT_NAME: &str = "refinement";
+const REFINEMENT: Schedule =
+    Schedule { name: REFINEMENT_NAME, purpose: 21, steps: 4_000, rate: 0.0007, scenes_restocked: 16, ..SCHEDULE };
 /// An error of this many radians (7°) costs 1. The cost flattens out below `FINE_ERROR` (0.2°).
 const UNIT_ERROR: f32 = 0.12;
 const FINE_ERROR: f32 = 0.0035;
@@ -39,26 +41,28 @@ const CONFIDENCE_COST: f32 = 1.5;
 /// A candidate this far from a source is still trained to move towards it.
 const GUIDED_DEG: f32 = 35.0;
 
-/// A scene as the direction network heard it: each hop's votes, unless it was silent.
+/// A scene as the direction network heard it: each step's votes, unless it was silent.
 struct VotedScene {
-    hops: Vec<Option<Votes>>,
+    steps: Vec<Option<Votes>>,
     /// Without its audio.
     scene: Scene,
 }
 
-/// A `trained` network is refined, more gently.
-pub fn train(
-    scenes: &dyn Scenes,
-    doa: &DoaNetwork,
-    trained: Option<TrackNetwork>,
-    plan: &Plan,
-) -> Result<TrackNetwork> {
-    let rate = SCHEDULE.rate * if trained.is_some() { 0.4 } else { 1.0 };
-    let mut network = trained.unwrap_or_else(|| untrained(&mut rng_for(plan.seed, 3, 0)));
-    Schedule { rate, ..SCHEDULE }.run(
+pub fn train(scenes: &dyn Scenes, doa: &DoaNetwork, plan: &Plan) -> Result<TrackNetwork> {
+    follow(&SCHEDULE, scenes, &FullModel { doa: doa.clone(), track: untrained(&mut rng_for(plan.seed, 3, 0)) }, plan)
+}
+
+/// Trains the model's track network further, more gently.
+pub fn refine(scenes: &dyn Scenes, model: &FullModel, plan: &Plan) -> Result<TrackNetwork> {
+    follow(&REFINEMENT, scenes, model, plan)
+}
+
+fn follow(schedule: &Schedule, scenes: &dyn Scenes, model: &FullModel, plan: &Plan) -> Result<TrackNetwork> {
+    let mut network = model.track.clone();
+    schedule.run(
         &mut network.layers,
         plan,
-        |rng| Ok(vote_on(scenes.draw(rng)?, doa)),
+        |rng| Ok(vote_on(scenes.draw(rng)?, &model.doa)),
         |tape, layers, voted, rng| learn(tape, &TrackNetwork { layers: layers.clone() }, voted, rng),
     )?;
     Ok(network)
@@ -89,22 +93,21 @@ pub(super) fn untrained(rng: &mut SmallRng) -> TrackNetwork {
 }
 
 fn vote_on(mut scene: Scene, doa: &DoaNetwork) -> VotedScene {
-    let (audio, mut hops) = (std::mem::take(&mut scene.audio), Vec::new());
-    each_hop(&audio, scene.sample_rate_hz, doa, |front_end| hops.push(front_end.votes().cloned()));
-    VotedScene { hops, scene }
+    let (audio, mut steps) = (std::mem::take(&mut scene.audio), Vec::new());
+    each_step(&audio, scene.sample_rate_hz, doa, |front_end| steps.push(front_end.votes().cloned()));
+    VotedScene { steps, scene }
 }
 
 /// The mean loss over a scene, and its gradient.
 fn learn(tape: &mut Vec<TapeEntry>, network: &TrackNetwork, voted: &VotedScene, rng: &mut SmallRng) -> (f32, Gradient) {
     let (mut tracker, mut loss) = (Box::<Tracker>::default(), 0.0);
-    let steps = voted.hops.chunks_exact(HOPS_PER_STEP as usize).enumerate();
+    let steps = voted.steps.iter().enumerate();
     // Some runs start in the middle of a sound, as after a seek.
     let first_step = if rng.chance(0.2) { rng.between(0.0, steps.len() as f32 / 2.0) as usize } else { 0 };
     let length = steps.len();
     tape.clear();
-    for (step, hops) in steps.skip(first_step) {
-        hops.iter().flatten().for_each(|votes| tracker.gather(votes));
-        drop(tracker.step(network, &Settings::default(), Quat::IDENTITY));
+    for (step, votes) in steps.skip(first_step) {
+        drop(tracker.step(votes.as_ref(), network, &Settings::default(), Quat::IDENTITY));
         let (filters, activations) = tracker.intermediates();
         let mut entry = TapeEntry { activations: activations.clone(), axes: filters.axes, ..TapeEntry::default() };
         let mut candidates: Vec<Candidate> = tracker.candidates().collect();

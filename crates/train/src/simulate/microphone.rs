@@ -37,7 +37,7 @@ impl Microphone {
         let faults = regions.map(|(pass, frequency_hz, gain_error, spread)| {
             (Filter::new(pass, frequency_hz, BUTTERWORTH_Q), gain_error * rng.normal(), spread)
         });
-        let bend_hz = rng.log_between(4_500.0, 6_500.0);
+        let bend_hz = rng.log_between(3_500.0, 6_000.0);
         let gain_error = 0.18 * rng.normal().clamp(-2.0, 2.5);
         Self {
             severity,

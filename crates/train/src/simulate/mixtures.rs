@@ -68,7 +68,7 @@ fn perform(rng: &mut SmallRng, stage: &Stage, dry: &[f32], walks: bool) -> (Vec<
     let steps = dry.len() / STEP;
     let (mut wet, mut early, path) = match stage.room.as_ref().map(|room| (room, room.draw_emitter(rng, false))) {
         Some((room, emitter)) if walks => {
-            let walk = room.walk(rng, &emitter, dry, steps);
+            let walk = room.walk(rng, &emitter, dry, 0..steps);
             (walk.wet, walk.direct, walk.directions)
         }
         placed => {

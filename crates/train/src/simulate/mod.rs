@@ -30,6 +30,7 @@ pub const RATE_HZ: usize = 24_000;
 /// Samples in a label's step.
 const STEP: usize = RATE_HZ / STEPS_PER_SECOND;
 const SCENE_STEPS: usize = 10 * STEPS_PER_SECOND;
+const LEAVING_SCENE_STEPS: usize = 15 * STEPS_PER_SECOND;
 const LONG_SCENE_STEPS: usize = 25 * STEPS_PER_SECOND;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -40,6 +41,12 @@ pub enum Style {
     Mild,
     /// One talker at a time, walking through a room.
     Walking,
+    /// Two talkers who walk through a room, and often meet.
+    Passing,
+    /// As `walking`, under wind from 6 dB weaker to 12 dB louder.
+    Windy,
+    /// One or two talkers who stay for some seconds and then set off, in any noise.
+    Leaving,
 }
 
 pub struct Simulator<'a> {
@@ -76,8 +83,9 @@ impl Scenes for Simulator<'_> {
     fn draw(&self, rng: &mut SmallRng) -> Result<Scene> {
         let (stage, is_varied) = (Stage::draw(rng, self.style), self.style == Style::Varied);
         let steps = if is_varied && rng.chance(0.12) { LONG_SCENE_STEPS } else { SCENE_STEPS };
+        let steps = if self.style == Style::Leaving { LEAVING_SCENE_STEPS } else { steps };
         let mut mix = self.background(rng, &stage, steps * STEP);
-        if is_varied && rng.chance(if stage.room.is_some() { 0.05 } else { 0.2 }) {
+        if is_varied && rng.chance(if stage.room.is_some() { 0.05 } else { 0.3 }) {
             // Narration and music are often laid into W alone.
             let (is_talk, gain) = (rng.chance(0.7), rng.gain_db(-10.0, 6.0));
             let narration = voice::performance(rng, self.sounds, mix.len(), is_talk);
@@ -87,9 +95,12 @@ impl Scenes for Simulator<'_> {
         if is_varied && rng.chance(0.16) {
             add_scaled(&mut mix, &noise::rumble(rng, steps * STEP), rng.gain_db(-15.0, 12.0));
         }
+        if self.style == Style::Windy {
+            add_scaled(&mut mix, &noise::rumble(rng, steps * STEP), rng.gain_db(-6.0, 12.0));
+        }
         let scene = Scene { sample_rate_hz: RATE_HZ as u32, audio: Vec::new(), events: Vec::new() };
         let mut composition = Composition { mix, noise_power, scene };
-        let has_fans = is_varied && rng.chance(if stage.room.is_some() { 0.05 } else { 0.25 });
+        let has_fans = is_varied && rng.chance(if stage.room.is_some() { 0.03 } else { 0.25 });
         let voices = self.add_voices(rng, &stage, &mut composition, has_fans);
         for _ in 0..if has_fans { 1 + usize::from(rng.chance(if voices == 0 { 0.8 } else { 0.2 })) } else { 0 } {
             let (bed, level) =
@@ -121,6 +132,8 @@ impl Simulator<'_> {
         let (is_varied, steps) = (self.style == Style::Varied, composition.noise_power.len());
         // A panned mix is more often crowded than a room is.
         let voices = match rng.between(0.0, 1.0).powf(if stage.room.is_some() { 1.0 } else { 0.6 }) {
+            _ if self.style == Style::Passing => 2,
+            0.75.. if self.style == Style::Leaving => 2,
             _ if !is_varied => 1,
             _ if has_fans => usize::from(rng.chance(0.5)),
             0.0..0.03 => 0,
@@ -132,7 +145,8 @@ impl Simulator<'_> {
         };
         let (is_talk, spread_db) = (!is_varied || rng.chance(0.4), rng.between(1.5, 7.0));
         // People stay in a scene through their pauses. Otherwise each sound comes from a new place.
-        let are_lasting = stage.motion == Motion::Walking || (is_varied && rng.chance(0.3));
+        let are_lasting =
+            stage.motion == Motion::Walking || self.style == Style::Leaving || (is_varied && rng.chance(0.3));
         for _ in 0..voices {
             if are_lasting {
                 let is_talk = is_talk || (stage.motion == Motion::Walking && rng.chance(0.6));
@@ -171,8 +185,9 @@ impl Simulator<'_> {
         }
         let bed = self.sounds.bed(rng);
         let gain = match self.style {
-            Style::Varied if rng.chance(0.25) => rng.gain_db(-15.0, 2.0),
+            Style::Varied if rng.chance(0.32) => rng.gain_db(-15.0, 2.0),
             Style::Varied => rng.gain_db(-45.0, -12.0),
+            Style::Leaving => rng.gain_db(-30.0, 0.0),
             _ => rng.gain_db(-30.0, -30.0),
         };
         add_scaled(&mut mix, &noise::diffuse(rng, bed, length), gain);

@@ -40,8 +40,8 @@ impl Stage {
     pub fn draw(rng: &mut SmallRng, style: Style) -> Self {
         let is_varied = style == Style::Varied;
         let motion = match (style, rng.between(0.0, 1.0)) {
-            (Style::Mild, _) | (Style::Varied, 0.0..0.38) => Motion::Still,
-            (Style::Varied, 0.38..0.75) => Motion::Turning,
+            (Style::Mild, _) | (Style::Varied, 0.0..0.36) => Motion::Still,
+            (Style::Varied, 0.36..0.79) | (Style::Leaving, 0.0..0.5) => Motion::Turning,
             _ => Motion::Walking,
         };
         let room = match motion {
@@ -75,11 +75,12 @@ impl Stage {
         taken: &[Vec3],
     ) -> (Vec<Vec4>, Vec<Vec3>) {
         let (steps, mut direct) = (dry.len().div_ceil(STEP) + TAIL_STEPS, dry.to_vec());
+        let stay = if self.style == Style::Leaving { (rng.between(0.2, 0.85) * steps as f32) as usize } else { 0 };
         let (mut wet, mut path) =
             match self.room.as_ref().map(|room| (room, room.draw_emitter(rng, self.style == Style::Mild))) {
                 None => (dry.iter().map(|&sample| Vec3::X.extend(1.0) * sample).collect(), vec![Vec3::X; steps]),
                 Some((room, emitter)) if motion == Motion::Walking => {
-                    let walk = room.walk(rng, &emitter, dry, steps);
+                    let walk = room.walk(rng, &emitter, dry, stay..steps);
                     direct = walk.direct.iter().map(|sample| sample.w).collect();
                     (walk.wet, walk.directions)
                 }
@@ -92,7 +93,8 @@ impl Stage {
         let mut pose = || self.pose(rng, path[0], self.tumbled);
         let pose = (0..30).map(|_| pose()).find(is_free).unwrap_or_else(pose);
         let turns = if motion == Motion::Turning {
-            turning(rng, steps, if self.room.is_some() { 0.7 } else { 0.3 })
+            let turns = turning(rng, steps - stay, if self.room.is_some() { 0.7 } else { 0.3 });
+            [vec![Quat::IDENTITY; stay], turns].concat()
         } else {
             vec![Quat::IDENTITY; steps + 1]
         };

@@ -1,6 +1,9 @@
 //! A source that walks through a still room.
 
-use std::f32::consts::{PI, TAU};
+use std::{
+    f32::consts::{PI, TAU},
+    ops::Range,
+};
 
 use glam::{IVec3, Vec3, Vec4};
 use rand::rngs::SmallRng;
@@ -25,8 +28,8 @@ pub struct Walk {
 }
 
 impl Room {
-    /// The direct sound and the first reflections move, each with its own Doppler shift.
-    pub fn walk(&self, rng: &mut SmallRng, emitter: &Emitter, dry: &[f32], steps: usize) -> Walk {
+    /// The direct sound and the first reflections move, each with its own Doppler shift. It sets off at the first of `steps`.
+    pub fn walk(&self, rng: &mut SmallRng, emitter: &Emitter, dry: &[f32], steps: Range<usize>) -> Walk {
         let (route, moving_order) = (self.route(rng, emitter, steps), if rng.chance(0.3) { 3 } else { 2 });
         let mut wet = self.later_sound(rng, emitter, (dry, &route), moving_order + 1);
         let mut direct = vec![Vec4::ZERO; wet.len()];
@@ -52,10 +55,10 @@ impl Room {
     }
 
     /// The place at the start of each step: straight legs around the microphone, with stops between them.
-    fn route(&self, rng: &mut SmallRng, emitter: &Emitter, steps: usize) -> Vec<Vec3> {
+    fn route(&self, rng: &mut SmallRng, emitter: &Emitter, steps: Range<usize>) -> Vec<Vec3> {
         let reach_m = (emitter.position.distance(self.microphone) * 1.5).clamp(2.0, 8.0);
-        let (mut lead, mut leads) = (emitter.position, Vec::new());
-        while leads.len() <= steps {
+        let (mut lead, mut leads) = (emitter.position, vec![emitter.position; steps.start]);
+        while leads.len() <= steps.end {
             let offset = Vec3::X.rotate_z(rng.between(0.0, TAU)) * reach_m * rng.between(0.1, 1.0).sqrt();
             let (from, goal) = (lead, self.inside(self.microphone + offset).with_z(lead.z));
             let leg = (from.distance(goal) / rng.between(0.3, 1.5) * (RATE_HZ / STEP) as f32) as usize + 1;
@@ -71,7 +74,7 @@ impl Room {
             eased = eased.lerp(clear, if step == 0 { 1.0 } else { 0.05 });
             self.microphone + eased.clamp_length_min(CLEARANCE_M / 2.0)
         };
-        leads[..=steps].iter().enumerate().map(ease).collect()
+        leads[..=steps.end].iter().enumerate().map(ease).collect()
     }
 
     /// The tail, and the images from `lowest_order` on.

@@ -1,4 +1,4 @@
-//! Works out each hop's features, from its spectra and those before it.
+//! Works out each step's features, from its chosen hops and the steps before it.
 
 use glam::Vec3;
 
@@ -9,27 +9,21 @@ use super::{
 use crate::{
     doa::{
         BANDS, Bands,
-        cross_spectra::{BAND_CENTRES_HZ, CrossSpectra, EnergyIntensity},
-        envelopes::Envelopes,
+        cross_spectra::{BAND_CENTRES_HZ, CrossSpectra, EMPTY_ENERGY, EnergyIntensity},
+        envelopes::Pulses,
+        selection::{Hop, HopSelection},
     },
     dsp::simd::{Lanes, Vectors},
 };
 
-/// About −130 dBFS in a bin: what an empty band is taken to hold.
-const EMPTY: f32 = 1e-13;
-/// Keeps decaying sums away from denormals.
-const TRICKLE: f32 = 1e-20;
-
 #[derive(Clone)]
 pub struct FeatureExtractor {
-    previous: EnergyIntensity,
-    /// Means over about 20 ms and 150 ms.
-    means: [EnergyIntensity; 2],
-    /// log₂ of the energy one and two hops ago.
-    loudness: [Bands; 2],
+    /// Over about 150 ms.
+    mean: EnergyIntensity,
+    /// As log₂ of the energy.
     floor: Bands,
     peak: Bands,
-    hops: u32,
+    steps: u32,
     /// Over about 30 ms and 300 ms.
     broadband: [Broadband; 2],
     /// Means over about 50 ms and 250 ms of the intensity around each band, where that rose, and of how much it rose.
@@ -54,81 +48,50 @@ impl Broadband {
 
 impl Default for FeatureExtractor {
     fn default() -> Self {
-        let empty = EnergyIntensity { energy: EMPTY.into(), intensity: Vectors::default() };
+        let (empty, broadband) = (EnergyIntensity::EMPTY, Default::default());
         let quiet = empty.energy.log2();
-        Self {
-            previous: empty,
-            means: [empty; 2],
-            loudness: [quiet; 2],
-            floor: quiet,
-            peak: quiet,
-            hops: 0,
-            broadband: Default::default(),
-            wide: [empty; 2],
-            envelope: empty,
-        }
+        Self { mean: empty, floor: quiet, peak: quiet, steps: 0, broadband, wide: [empty; 2], envelope: empty }
     }
 }
 
 impl FeatureExtractor {
-    /// Takes each hop in turn.
+    /// Takes each step in turn.
     #[inline(always)]
-    pub fn extract(&mut self, spectra: &CrossSpectra, envelopes: &Envelopes, features: &mut BandFeatures) {
-        let energy = spectra.whole.energy + EMPTY;
-        let per_energy = 1.0 / energy;
-        features.loudness = energy.log2();
+    pub fn extract(&mut self, selection: &HopSelection, pulses: &Pulses, features: &mut BandFeatures) {
+        let hop = &selection.chosen;
+        let per_energy = 1.0 / hop.spectra.whole.energy;
+        features.loudness = hop.spectra.whole.energy.log2();
         features.prominence = features.loudness - self.floor;
-        let coherence = describe_band(spectra, &per_energy, features);
-        self.describe_rise(features);
-        self.compare_with_adjacent(spectra, &energy, features);
-        self.compare_with_past(&energy, features);
-        let onset = (1.0 - self.means[0].energy * per_energy).max(0.0);
+        let coherence = describe_band(&hop.spectra, &per_energy, features);
+        self.describe_rise(hop, features);
+        compare_with_adjacent(hop, features);
+        self.compare_with_past(hop, features);
+        let onset = (1.0 - hop.past.mean.energy * per_energy).max(0.0);
         self.compare_with_broadband(&onset, &coherence, features);
         self.compare_with_wide_bands(&onset, features);
-        self.compare_with_envelopes(envelopes, features);
-        self.remember(EnergyIntensity { energy, intensity: spectra.whole.intensity }, features.loudness);
+        self.compare_with_envelopes(pulses, features);
+        self.remember(selection, features.loudness);
     }
 
     #[inline(always)]
-    fn describe_rise(&self, BandFeatures { invariants, loudness, prominence, .. }: &mut BandFeatures) {
-        for age in 0..2 {
-            invariants.rise_over_hops[age] = rise(*loudness - self.loudness[age]);
-            invariants.rise_over_means[age] = rise(*loudness - self.means[age].energy.log2());
-        }
+    fn describe_rise(&self, hop: &Hop, BandFeatures { invariants, loudness, prominence, .. }: &mut BandFeatures) {
+        invariants.rise_over_hops[0] = rise(*loudness - hop.past.previous.energy.log2());
+        invariants.rise_over_hops[1] = rise(*loudness - hop.past.earlier_energy.log2());
+        invariants.rise_over_means[0] = rise(*loudness - hop.past.mean.energy.log2());
+        invariants.rise_over_means[1] = rise(*loudness - self.mean.energy.log2());
         invariants.rise_over_floor = rise(*prominence * 0.5) - 0.5;
         invariants.rise_over_peak = rise(*loudness - self.peak) + 0.7;
         invariants.rise_over_other_bands = rise(*loudness - Lanes::splat(loudness.sum() / BANDS as f32));
     }
 
     #[inline(always)]
-    fn compare_with_adjacent(&self, spectra: &CrossSpectra, energy: &Bands, features: &mut BandFeatures) {
-        let BandFeatures { invariants, vectors, intensity_direction: direction, loudness, .. } = features;
-        let neighbours = EnergyIntensity {
-            energy: beside(energy),
-            intensity: spectra.whole.intensity.map(
-                #[inline(always)]
-                |axis| beside(axis),
-            ),
-        };
-        for (index, other) in [&spectra.late, &self.previous, &neighbours].into_iter().enumerate() {
-            let mean = other.intensity * (1.0 / (other.energy + EMPTY));
-            let coherence = mean.length();
-            invariants.adjacent[index].diffuseness = smallness(1.0 - coherence);
-            invariants.adjacent[index].alignment = smallness(1.0 - direction.dot(&mean) / coherence);
-            vectors[ADJACENT + index] = other.intensity * (1.0 / (other.energy + *energy));
-        }
-        invariants.rise_within_window = rise(((spectra.late.energy + EMPTY).log2() - *loudness) * 4.0);
-        invariants.rise_over_neighbours = rise((*loudness - neighbours.energy.log2() + 1.0) * 2.0);
-    }
-
-    #[inline(always)]
-    fn compare_with_past(&self, energy: &Bands, features: &mut BandFeatures) {
+    fn compare_with_past(&self, hop: &Hop, features: &mut BandFeatures) {
         let BandFeatures { invariants, vectors, intensity_direction: direction, .. } = features;
-        for (index, other) in self.means.iter().enumerate() {
+        for (index, other) in [&hop.past.mean, &self.mean].into_iter().enumerate() {
             let mean = other.mean();
             invariants.past[index].diffuseness = smallness(1.0 - mean.length()) - 0.5;
             invariants.past[index].alignment = direction.dot(&mean) * 1.5;
-            vectors[PAST + index] = other.intensity * (1.0 / (other.energy + *energy));
+            vectors[PAST + index] = other.intensity * (1.0 / (other.energy + hop.spectra.whole.energy));
         }
     }
 
@@ -146,7 +109,7 @@ impl FeatureExtractor {
         invariants.broadband_coherence = Lanes::splat(self.broadband[0].mean().length() * 2.0 - 1.0);
         vectors[BROADBAND] = Vectors::splat(now.mean());
         vectors[BROADBAND + 1] = Vectors::splat(self.broadband[0].mean());
-        for (mean, rate) in self.broadband.iter_mut().zip([0.15, 0.017]) {
+        for (mean, rate) in self.broadband.iter_mut().zip([0.28, 0.034]) {
             mean.vector += (now.vector - mean.vector) * rate + 1e-15;
             mean.weight += (now.weight - mean.weight) * rate + 1e-12;
         }
@@ -164,8 +127,8 @@ impl FeatureExtractor {
                 |axis| around(axis),
             ),
         };
-        self.wide[0].smooth(&now, 0.1);
-        self.wide[1].smooth(&now, 0.02);
+        self.wide[0].smooth(&now, 0.19);
+        self.wide[1].smooth(&now, 0.04);
         for (index, other) in [&now, &self.wide[0], &self.wide[1]].into_iter().enumerate() {
             let (feature, mean) = (&mut invariants.wide[index], other.mean());
             let length = mean.length();
@@ -181,10 +144,10 @@ impl FeatureExtractor {
     }
 
     #[inline(always)]
-    fn compare_with_envelopes(&mut self, envelopes: &Envelopes, features: &mut BandFeatures) {
+    fn compare_with_envelopes(&mut self, pulses: &Pulses, features: &mut BandFeatures) {
         let BandFeatures { invariants, vectors, intensity_direction: direction, .. } = features;
-        self.envelope.smooth(&envelopes.peaks[0], 0.15);
-        for (index, other) in [&envelopes.peaks[0], &envelopes.peaks[1], &self.envelope].into_iter().enumerate() {
+        self.envelope.smooth(&pulses.peaks[0], 0.28);
+        for (index, other) in [&pulses.peaks[0], &pulses.peaks[1], &self.envelope].into_iter().enumerate() {
             let (feature, mean) = (&mut invariants.envelope[index], other.mean());
             let length = mean.length();
             vectors[ENVELOPE + index] = mean;
@@ -195,23 +158,34 @@ impl FeatureExtractor {
         let (now, lately) = (&vectors[ENVELOPE], &vectors[ENVELOPE + 2]);
         invariants.envelope_against_wide = smallness(1.0 - now.normalize().dot(&vectors[WIDE].normalize())) + 0.5;
         invariants.envelope_unsteadiness = smallness(1.0 - now.dot(lately)) * 2.0 - 1.0;
-        invariants.envelope_novelty = envelopes.novelty * 5.0 - 2.0;
+        invariants.envelope_novelty = pulses.novelty * 5.0 - 2.0;
     }
 
     #[inline(always)]
-    fn remember(&mut self, now: EnergyIntensity, loudness: Bands) {
+    fn remember(&mut self, selection: &HopSelection, loudness: Bands) {
         // A stream may start in the middle of a sound, so the first means settle quickly.
-        self.hops = self.hops.saturating_add(1);
-        let settling = 1.0 / self.hops as f32;
-        self.means[0].smooth(&now, 0.22);
-        self.means[1].smooth(&now, settling.clamp(0.033, 0.22));
-        let smoothed = self.means[0].energy.log2();
+        self.steps = self.steps.saturating_add(1);
+        let settling = 1.0 / self.steps as f32;
+        self.mean.smooth(&selection.mean, settling.clamp(0.065, 0.39));
+        let smoothed = selection.latest.past.mean.energy.log2();
         // The floor drops with the sound, and takes seconds to climb back.
-        self.floor = (self.floor + (smoothed - self.floor) * (2.0 * settling).clamp(0.002, 1.0)).min(smoothed);
-        self.peak = (self.peak - 0.04).max(loudness);
-        self.loudness = [loudness, self.loudness[0]];
-        self.previous = now;
+        self.floor = (self.floor + (smoothed - self.floor) * (2.0 * settling).clamp(0.004, 1.0)).min(smoothed);
+        self.peak = (self.peak - 0.08).max(loudness);
     }
+}
+
+#[inline(always)]
+fn compare_with_adjacent(Hop { spectra, neighbours, past, .. }: &Hop, features: &mut BandFeatures) {
+    let BandFeatures { invariants, vectors, intensity_direction: direction, loudness, .. } = features;
+    for (index, other) in [&spectra.late, &past.previous, neighbours].into_iter().enumerate() {
+        let mean = other.intensity * (1.0 / (other.energy + EMPTY_ENERGY));
+        let coherence = mean.length();
+        invariants.adjacent[index].diffuseness = smallness(1.0 - coherence);
+        invariants.adjacent[index].alignment = smallness(1.0 - direction.dot(&mean) / coherence);
+        vectors[ADJACENT + index] = other.intensity * (1.0 / (other.energy + spectra.whole.energy));
+    }
+    invariants.rise_within_window = rise(((spectra.late.energy + EMPTY_ENERGY).log2() - *loudness) * 4.0);
+    invariants.rise_over_neighbours = rise((*loudness - neighbours.energy.log2() + 1.0) * 2.0);
 }
 
 /// Returns the band's coherence.
@@ -229,19 +203,6 @@ fn describe_band(spectra: &CrossSpectra, per_energy: &Bands, features: &mut Band
     invariants.reactive_along_active = direction.dot(&vectors[REACTIVE]) * 3.0;
     invariants.frequency = BAND_CENTRES_HZ.log2() * 0.6 - 6.4;
     coherence
-}
-
-impl EnergyIntensity {
-    #[inline(always)]
-    fn mean(&self) -> Vectors<BANDS> {
-        self.intensity * (1.0 / self.energy)
-    }
-
-    #[inline(always)]
-    fn smooth(&mut self, target: &Self, rate: f32) {
-        self.energy += (target.energy - self.energy) * rate;
-        self.intensity = self.intensity * (1.0 - rate) + target.intensity * rate + Vectors::splat(Vec3::splat(TRICKLE));
-    }
 }
 
 /// A difference of log₂ energies, at a scale that suits a network.
@@ -266,13 +227,4 @@ fn around(bands: &Bands) -> Bands {
         sum += Lanes::load(&padded[2 * offset..]);
     }
     sum
-}
-
-/// The sum of the bands on either side.
-#[inline(always)]
-fn beside(bands: &Bands) -> Bands {
-    let mut padded = [0.0; BANDS + 2];
-    padded[1..=BANDS].copy_from_slice(&bands.0);
-    (padded[0], padded[BANDS + 1]) = (bands[1], bands[BANDS - 2]);
-    Lanes::load(&padded) + Lanes::load(&padded[2..])
 }

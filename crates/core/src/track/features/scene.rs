@@ -2,7 +2,11 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{log, motion::Motion, support::Support};
+use super::{
+    log,
+    motion::Motion,
+    support::{MAX_AGE_S, Support},
+};
 use crate::track::{Directions, PerCandidate};
 
 /// The same in every lane.
@@ -44,8 +48,10 @@ impl Scene {
         ] {
             *mean += (now - *mean) * weight.min(1.0) * 0.002;
         }
+        // A long stay is no promise, and the network would be slow to believe that it has ended. Its seat steadies it.
+        let least_travel = (support.age_s - MAX_AGE_S) * 3.0 + 0.6;
         let features = SceneFeatures {
-            travel: self.against_usual(self.travel / 0.04, 1.0),
+            travel: self.against_usual(self.travel / 0.04, 1.0).max(least_travel),
             scatter: self.against_usual(self.scatter / 0.012, 0.7),
             rivalry: self.against_usual(self.rivalry / 0.2, 0.7),
             rotation: self.against_usual(self.rotation / 0.15, 1.5),

@@ -13,6 +13,7 @@ use crate::{
 /// How long each resultant lasts.
 const SPANS_S: [f32; 4] = [0.05, 0.16, 0.5, 2.5];
 pub const SPANS: usize = SPANS_S.len();
+pub const MAX_AGE_S: f32 = 4.0;
 /// A candidate with no fresh votes for this long is dropped.
 const MAX_IDLE_S: f32 = 10.0;
 
@@ -50,7 +51,7 @@ pub struct Support {
     echo: PerCandidate,
     peak_weight: PerCandidate,
     idle_s: PerCandidate,
-    age_s: PerCandidate,
+    pub age_s: PerCandidate,
 }
 
 impl Support {
@@ -99,7 +100,7 @@ impl Support {
         self.peak_weight = (self.peak_weight * 0.995).max(self.resultants[0].weight);
         let is_stale = weight.zip(self.peak_weight * 0.04 + 1e-3, |now, threshold| f32::from(now < threshold));
         self.idle_s = (self.idle_s + STEP_S) * is_stale;
-        self.age_s = (self.age_s + STEP_S).min(4.0);
+        self.age_s = (self.age_s + STEP_S).min(MAX_AGE_S);
         let (strength, mut nearest_stronger) = (self.strength(), PerCandidate::ZERO);
         for lane in 0..CANDIDATES {
             let is_weaker = strength.zip(strength[lane], |own, other| f32::from(own < other));

@@ -9,11 +9,11 @@ use super::{CANDIDATES, PerCandidate};
 use crate::{MAX_SOURCES, Settings, dsp::simd::vectorized};
 
 /// A still source stays until its confidence falls to this share of what it takes to appear.
-const HOLD_SHARE: f32 = 0.3;
+const HOLD_SHARE: f32 = 0.55;
 /// That holds through a dip of this many steps too.
 const DIP_STEPS: u32 = 80;
-/// A faint source that moves is soon elsewhere. At this many radians a step, 20° a second, it is not held at all.
-const UNHELD_SPEED: f32 = 0.0035;
+/// A faint source that moves is soon elsewhere. At this many radians a step, 40° a second, it is not held at all.
+const UNHELD_SPEED: f32 = 0.007;
 /// A new candidate takes the number of a source lost within this many steps, and within the cosine of 35°.
 const RESUME_STEPS: u32 = 150;
 const RESUME_DISTANCE: f32 = 0.82;
@@ -21,7 +21,7 @@ const RESUME_DISTANCE: f32 = 0.82;
 const FLICKER_STEPS: u32 = 10;
 /// Within the cosine of 40°, a new candidate is a source of its own only if both are this sure.
 const SHADOW_DISTANCE: f32 = 0.77;
-const SURE: f32 = 0.8;
+const SURE: f32 = 0.55;
 /// Within the cosine of 22°, two sources disturb each other's motion, so each is expected to carry on as before.
 const CROWDED_DISTANCE: f32 = 0.927;
 /// Two sources may stay that close for this many steps before they count as one.
