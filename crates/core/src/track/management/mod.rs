@@ -21,7 +21,7 @@ const RESUME_DISTANCE: f32 = 0.82;
 const FLICKER_STEPS: u32 = 10;
 /// Within the cosine of 40°, a new candidate is a source of its own only if both are this sure.
 const SHADOW_DISTANCE: f32 = 0.77;
-const SURE: f32 = 0.55;
+const SURE: f32 = 0.7;
 /// Within the cosine of 22°, two sources disturb each other's motion, so each is expected to carry on as before.
 const CROWDED_DISTANCE: f32 = 0.927;
 /// Two sources may stay that close for this many steps before they count as one.
