@@ -40,7 +40,7 @@ pub struct FullModel {
 
 impl Weights for FullModel {
     const NAME: &'static str = "full";
-    const FEATURE_VERSION: u32 = 1;
+    const FEATURE_VERSION: u32 = 2;
 
     fn layers(&self) -> impl Iterator<Item = &Dense> {
         self.doa.layers.iter().chain(&self.track.layers)

@@ -8,7 +8,10 @@ use super::{
     BANDS, Bands,
     cross_spectra::{CrossSpectra, EnergyIntensity},
 };
-use crate::{dsp::simd::in_turn, nn::rows};
+use crate::{
+    dsp::{simd::in_turn, stft::HOPS_PER_STEP},
+    nn::rows,
+};
 
 /// A hop, with what lay around it in time and frequency.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -32,30 +35,39 @@ pub struct Past {
 
 #[derive(Clone)]
 pub struct HopSelection {
-    /// The caller measures its spectra before each [`Self::add`].
-    pub latest: Hop,
-    pub chosen: Hop,
-    /// How likely the chosen hop is to hold direct sound.
+    /// A step's first hop is measured in the first place. The better one is left there.
+    hops: [Hop; HOPS_PER_STEP as usize],
+    has_first: bool,
+    /// How likely the first is to hold direct sound.
     merit: Bands,
-    /// Over the step's hops, chosen or not.
+    /// What lies before the next hop.
+    pub past: Past,
+    /// Over both hops.
     pub mean: EnergyIntensity,
     pub mean_pressure: Bands,
-    hops: u32,
 }
 
 impl Default for HopSelection {
     fn default() -> Self {
         let empty = EnergyIntensity::EMPTY;
-        let latest = Hop { past: Past { previous: empty, earlier_energy: empty.energy, mean: empty }, ..Hop::zeroed() };
-        Self { latest, chosen: latest, merit: Bands::ZERO, mean: empty, mean_pressure: Bands::ZERO, hops: 0 }
+        let past = Past { previous: empty, earlier_energy: empty.energy, mean: empty };
+        let (hops, merit, mean_pressure) = Zeroable::zeroed();
+        Self { hops, has_first: false, merit, past, mean: empty, mean_pressure }
     }
 }
 
 impl HopSelection {
+    /// Where to measure the next hop, before [`Self::add`].
+    #[inline(always)]
+    pub fn next_spectra(&mut self) -> &mut CrossSpectra {
+        &mut self.hops[usize::from(self.has_first)].spectra
+    }
+
     #[inline(always)]
     pub fn add(&mut self) {
-        let Hop { spectra, neighbours, past } = &mut self.latest;
+        let Hop { spectra, neighbours, past } = &mut self.hops[usize::from(self.has_first)];
         let now = spectra.whole;
+        *past = self.past;
         neighbours.energy = beside(&now.energy);
         neighbours.intensity = now.intensity.map(
             #[inline(always)]
@@ -64,30 +76,30 @@ impl HopSelection {
         // The square of its coherence, times how far it has risen.
         let mean = now.mean();
         let merit = mean.dot(&mean) * now.energy / (now.energy + past.mean.energy * 2.0) + 1e-9;
-        self.hops += 1;
-        if self.hops == 1 {
-            (self.mean, self.mean_pressure) = (now, spectra.pressure);
-            (self.chosen, self.merit) = (self.latest, merit);
-        } else {
-            let share = 1.0 / self.hops as f32;
-            self.mean.smooth(&now, share);
-            self.mean_pressure += (spectra.pressure - self.mean_pressure) * share;
+        if std::mem::replace(&mut self.has_first, true) {
+            self.mean.smooth(&now, 0.5);
+            self.mean_pressure = (self.mean_pressure + spectra.pressure) * 0.5;
             let is_better = merit.zip(self.merit, |now, before| f32::from(now >= before));
-            let chosen: &mut [Bands] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut self.chosen));
-            for (chosen, latest) in in_turn(chosen).zip(rows::<BANDS>(&self.latest)) {
+            let [first, second] = &mut self.hops;
+            let first: &mut [Bands] = bytemuck::cast_slice_mut(std::slice::from_mut(first));
+            for (first, second) in in_turn(first).zip(rows::<BANDS>(second)) {
                 // A condition would compile to masked stores, which are slow on AMD's processors.
-                *chosen = *chosen * (1.0 - is_better) + *latest * is_better;
+                *first = *first * (1.0 - is_better) + *second * is_better;
             }
-            self.merit = self.merit.max(merit);
+        } else {
+            (self.mean, self.mean_pressure, self.merit) = (now, spectra.pressure, merit);
         }
-        let past = &mut self.latest.past;
-        (past.earlier_energy, past.previous) = (past.previous.energy, now);
-        past.mean.smooth(&now, 0.22);
+        (self.past.earlier_energy, self.past.previous) = (self.past.previous.energy, now);
+        self.past.mean.smooth(&now, 0.22);
+    }
+
+    pub fn chosen(&self) -> &Hop {
+        &self.hops[0]
     }
 
     /// The next hop starts a step.
     pub fn end_step(&mut self) {
-        self.hops = 0;
+        self.has_first = false;
     }
 }
 

@@ -53,7 +53,9 @@ fn multiply_in_tiles<'a, S: Simd, const N: usize>(
 ) {
     let mut done = 0;
     if N.is_multiple_of(2 * S::f32s::LEN) {
-        done = multiply_rows::<S, N, 6, 2>(simd, row, input, output, floor, done);
+        // Two fours are quicker than a six and two ones.
+        let sixes = if output.len() % 6 == 2 { output.len().saturating_sub(8) } else { output.len() };
+        done = multiply_rows::<S, N, 6, 2>(simd, row, input, &mut output[..sixes], floor, done);
         done = multiply_rows::<S, N, 4, 2>(simd, row, input, output, floor, done);
         done = multiply_rows::<S, N, 1, 2>(simd, row, input, output, floor, done);
     } else {

@@ -57,8 +57,14 @@ impl Default for FeatureExtractor {
 impl FeatureExtractor {
     /// Takes each step in turn.
     #[inline(always)]
-    pub fn extract(&mut self, selection: &HopSelection, pulses: &Pulses, features: &mut BandFeatures) {
-        let hop = &selection.chosen;
+    pub fn extract(
+        &mut self,
+        selection: &HopSelection,
+        pulses: &Pulses,
+        prediction_gain: Bands,
+        features: &mut BandFeatures,
+    ) {
+        let hop = selection.chosen();
         let per_energy = 1.0 / hop.spectra.whole.energy;
         features.loudness = hop.spectra.whole.energy.log2();
         features.prominence = features.loudness - self.floor;
@@ -70,6 +76,7 @@ impl FeatureExtractor {
         self.compare_with_broadband(&onset, &coherence, features);
         self.compare_with_wide_bands(&onset, features);
         self.compare_with_envelopes(pulses, features);
+        features.invariants.prediction_gain = prediction_gain * 0.5;
         self.remember(selection, features.loudness);
     }
 
@@ -146,8 +153,8 @@ impl FeatureExtractor {
     #[inline(always)]
     fn compare_with_envelopes(&mut self, pulses: &Pulses, features: &mut BandFeatures) {
         let BandFeatures { invariants, vectors, intensity_direction: direction, .. } = features;
-        self.envelope.smooth(&pulses.peaks[0], 0.28);
-        for (index, other) in [&pulses.peaks[0], &pulses.peaks[1], &self.envelope].into_iter().enumerate() {
+        self.envelope.smooth(&pulses[0], 0.28);
+        for (index, other) in [&pulses[0], &pulses[1], &self.envelope].into_iter().enumerate() {
             let (feature, mean) = (&mut invariants.envelope[index], other.mean());
             let length = mean.length();
             vectors[ENVELOPE + index] = mean;
@@ -158,7 +165,6 @@ impl FeatureExtractor {
         let (now, lately) = (&vectors[ENVELOPE], &vectors[ENVELOPE + 2]);
         invariants.envelope_against_wide = smallness(1.0 - now.normalize().dot(&vectors[WIDE].normalize())) + 0.5;
         invariants.envelope_unsteadiness = smallness(1.0 - now.dot(lately)) * 2.0 - 1.0;
-        invariants.envelope_novelty = pulses.novelty * 5.0 - 2.0;
     }
 
     #[inline(always)]
@@ -167,7 +173,7 @@ impl FeatureExtractor {
         self.steps = self.steps.saturating_add(1);
         let settling = 1.0 / self.steps as f32;
         self.mean.smooth(&selection.mean, settling.clamp(0.065, 0.39));
-        let smoothed = selection.latest.past.mean.energy.log2();
+        let smoothed = selection.past.mean.energy.log2();
         // The floor drops with the sound, and takes seconds to climb back.
         self.floor = (self.floor + (smoothed - self.floor) * (2.0 * settling).clamp(0.004, 1.0)).min(smoothed);
         self.peak = (self.peak - 0.08).max(loudness);

@@ -114,7 +114,7 @@ impl Motion {
 
 #[inline(always)]
 fn doubled<const N: usize>(mut values: [PerCandidate; N]) -> [PerCandidate; N] {
-    for value in &mut values {
+    for value in in_turn(&mut values) {
         *value = *value * 2.0;
     }
     values
