@@ -99,12 +99,12 @@ impl Seats {
         }
         let unrest = self.unrest();
         for (source, seated) in sources.iter().zip(&mut seated) {
-            *seated = Some(self.seat_for(source).follow(source, response, unrest));
+            *seated = Some(self.seat_for(source, unrest).follow(source, response, unrest));
         }
         seated.into_iter().flatten()
     }
 
-    fn seat_for(&mut self, source: &Source) -> &mut Seat {
+    fn seat_for(&mut self, source: &Source, unrest: f32) -> &mut Seat {
         let direction = source.direction.vector();
         let own = self.seats.iter().position(|seat| seat.is_some_and(|seat| seat.track == Some(source.track)));
         let nearest = |within: f32, is_wanted: &dyn Fn(&Seat) -> bool| {
@@ -115,7 +115,7 @@ impl Seats {
         };
         let known = |within: f32| nearest(within, &Seat::is_established);
         let any = || nearest(AWAY_DISTANCE, &|_| true);
-        let walker = |least_odds: f32| self.walker_for(direction, least_odds);
+        let walker = |least_odds: f32| self.walker_for(direction, unrest, least_odds);
         let chosen = match own.and_then(|index| self.seats[index]) {
             None => (walker(WALKER_ODDS[2]).or_else(|| known(AWAY_DISTANCE)))
                 .or_else(|| walker(WALKER_ODDS[0]))
@@ -156,9 +156,8 @@ impl Seats {
     }
 
     /// The silent source that is likeliest to have walked to `direction`, if that has more than these log odds.
-    fn walker_for(&self, direction: Vec3, least_odds: f32) -> Option<usize> {
+    fn walker_for(&self, direction: Vec3, unrest: f32, least_odds: f32) -> Option<usize> {
         let seats = self.seats.iter().enumerate().filter_map(|(index, seat)| Some((index, seat.as_ref()?)));
-        let unrest = self.unrest();
         let silent = seats.filter(|(_, seat)| seat.absent_steps > 0 && unrest > WALKED / 30.0);
         let odds = silent.map(|(index, seat)| (index, seat.walking_odds(direction, unrest)));
         odds.filter(|(_, odds)| *odds > least_odds).max_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
