@@ -1,4 +1,4 @@
-//! Sub-band envelopes: the same window, cut finely in time and coarsely in frequency.
+//! Sub-band envelopes: what is new in the window, cut finely in time and coarsely in frequency.
 //!
 //! A voice is a train of pulses, and so are many noises. A room smears them, so at each pulse the direct sound stands
 //! out, even in a held vowel whose every bin is reverberant.
