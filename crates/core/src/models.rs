@@ -40,7 +40,7 @@ pub struct FullModel {
 
 impl Weights for FullModel {
     const NAME: &'static str = "full";
-    const FEATURE_VERSION: u32 = 2;
+    const FEATURE_VERSION: u32 = 1;
 
     fn layers(&self) -> impl Iterator<Item = &Dense> {
         self.doa.layers.iter().chain(&self.track.layers)

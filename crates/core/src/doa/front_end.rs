@@ -4,7 +4,6 @@ use super::{
     envelopes::{Envelopes, Pulses},
     features::{BandFeatures, FeatureExtractor},
     network::DoaActivations,
-    novelty::Novelty,
     rotation_rate::RotationEstimator,
     selection::HopSelection,
     wind::WindDetector,
@@ -16,7 +15,6 @@ use crate::dsp::{
 
 /// Takes each hop's spectra, and gives each step's votes.
 pub struct FrontEnd {
-    novelty: Novelty,
     envelopes: Envelopes,
     pulses: Pulses,
     selection: HopSelection,
@@ -37,7 +35,6 @@ impl Default for FrontEnd {
             Default::default();
         let in_range = Lanes::splat(1.0);
         Self {
-            novelty: Novelty::default(),
             envelopes,
             pulses,
             selection,
@@ -61,7 +58,7 @@ impl FrontEnd {
 
     /// Listens only to the bands that reach into this range.
     pub fn set_band(&mut self, low_hz: f32, high_hz: f32) {
-        self.novelty.set_band(low_hz, high_hz);
+        self.envelopes.set_band(low_hz, high_hz);
         self.in_range = BAND_CENTRES_HZ.zip(BAND_WIDTHS * (BIN_HZ / 2.0), |centre, reach| {
             f32::from(centre + reach >= low_hz && centre - reach <= high_hz)
         });
@@ -72,7 +69,6 @@ impl FrontEnd {
         let Some(channels) = channels else { return self.forget() };
         if !std::mem::replace(&mut self.is_sounding, true) {
             (self.selection, self.extractor, self.activations, self.wind, self.rotation) = Default::default();
-            self.novelty.forget();
             self.envelopes.forget();
         }
         vectorized(
@@ -80,8 +76,7 @@ impl FrontEnd {
             || {
                 let spectra = self.selection.next_spectra();
                 spectra.measure(channels);
-                self.novelty.measure(channels);
-                self.envelopes.add(&self.novelty.spectra);
+                self.envelopes.add(channels);
                 let leakage = spectra.whole.energy.largest() * LEAKAGE;
                 // The network looks across bands, so what is out of range must be gone before it looks.
                 if self.in_range.sum() < BANDS as f32 {
@@ -110,8 +105,7 @@ impl FrontEnd {
             #[inline(always)]
             || {
                 self.envelopes.end_step(&mut self.pulses);
-                let prediction_gain = Lanes::load(&self.novelty.prediction_gain.0);
-                self.extractor.extract(&self.selection, &self.pulses, prediction_gain, &mut self.features);
+                self.extractor.extract(&self.selection, &self.pulses, &mut self.features);
             },
         );
         self.selection.end_step();

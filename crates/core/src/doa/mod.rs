@@ -1,7 +1,7 @@
 //! Direction of arrival, band by band. [`FrontEnd`] takes each hop's spectra through these, in this order:
 //!
-//! 1. `cross_spectra`: those of W with X, Y and Z, in 64 bands. `selection`: the better of a step's two hops.
-//! 2. `prediction` and `novelty`: what is new in each bin. `envelopes`: its cross-spectra in steps of 0.25 ms.
+//! 1. `cross_spectra`: those of W with X, Y and Z, in 64 bands. `envelopes`: the same in steps of 0.5 ms.
+//! 2. `selection`: for each band, the better of a step's two hops.
 //! 3. `features`: what each band looks like, whatever its direction and level.
 //! 4. `network`: an MLP that turns each band into a weighted vote on the sphere.
 //! 5. `wind`: which bands to disregard. `rotation_rate`: how fast the whole field turns.
@@ -14,9 +14,7 @@ mod envelopes;
 pub mod features;
 mod front_end;
 pub mod network;
-mod novelty;
 pub mod phase;
-mod prediction;
 mod rotation_rate;
 mod selection;
 mod votes;

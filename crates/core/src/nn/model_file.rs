@@ -10,7 +10,7 @@ const MAX_BYTES: usize = 16 << 20;
 /// A model that can be stored. Its `Default` has every array at the right length.
 pub trait Weights: Default + Clone {
     const NAME: &'static str;
-    /// Any change to the inputs needs a new number, and must leave weights for the earlier ones usable.
+    /// Weights fit only the inputs that they were trained on, so any change to those needs a new number.
     const FEATURE_VERSION: u32;
 
     fn layers(&self) -> impl Iterator<Item = &Dense>;
@@ -28,7 +28,7 @@ pub trait Weights: Default + Clone {
         if name != Self::NAME {
             return Err(Error::WrongModel { found: name, expected: Self::NAME });
         }
-        if !(1..=Self::FEATURE_VERSION).contains(&feature_version) {
+        if feature_version != Self::FEATURE_VERSION {
             return Err(Error::FeatureVersion { found: feature_version, supported: Self::FEATURE_VERSION });
         }
         let expected: Vec<_> = model.layers().map(Dense::size).collect();

@@ -24,7 +24,7 @@ use crate::scene::{Scene, Scenes, rng_for};
 
 pub(super) const NAME: &str = "direction network";
 const SCHEDULE: Schedule =
-    Schedule { name: NAME, purpose: 1, steps: 16_000, rate: 0.014, scenes_in_a_step: 6, scenes_restocked: 14 };
+    Schedule { name: NAME, purpose: 1, steps: 20_000, rate: 0.014, scenes_in_a_step: 6, scenes_restocked: 14 };
 const EXCERPT_STEPS: usize = 300;
 
 pub fn train(scenes: &dyn Scenes, plan: &Plan) -> Result<DoaNetwork> {

@@ -29,7 +29,7 @@ use crate::{
 
 pub(super) const NAME: &str = "track network";
 const SCHEDULE: Schedule =
-    Schedule { name: NAME, purpose: 7, steps: 10_000, rate: 0.0016, scenes_in_a_step: 4, scenes_restocked: 24 };
+    Schedule { name: NAME, purpose: 7, steps: 15_000, rate: 0.0016, scenes_in_a_step: 4, scenes_restocked: 24 };
 pub(super) const REFINEMENT_NAME: &str = "refinement";
 const REFINEMENT: Schedule =
     Schedule { name: REFINEMENT_NAME, purpose: 21, steps: 4_000, rate: 0.0007, scenes_restocked: 16, ..SCHEDULE };

@@ -57,13 +57,7 @@ impl Default for FeatureExtractor {
 impl FeatureExtractor {
     /// Takes each step in turn.
     #[inline(always)]
-    pub fn extract(
-        &mut self,
-        selection: &HopSelection,
-        pulses: &Pulses,
-        prediction_gain: Bands,
-        features: &mut BandFeatures,
-    ) {
+    pub fn extract(&mut self, selection: &HopSelection, pulses: &Pulses, features: &mut BandFeatures) {
         let hop = selection.chosen();
         let per_energy = 1.0 / hop.spectra.whole.energy;
         features.loudness = hop.spectra.whole.energy.log2();
@@ -76,7 +70,6 @@ impl FeatureExtractor {
         self.compare_with_broadband(&onset, &coherence, features);
         self.compare_with_wide_bands(&onset, features);
         self.compare_with_envelopes(pulses, features);
-        features.invariants.prediction_gain = prediction_gain * 0.5;
         self.remember(selection, features.loudness);
     }
 
@@ -153,8 +146,8 @@ impl FeatureExtractor {
     #[inline(always)]
     fn compare_with_envelopes(&mut self, pulses: &Pulses, features: &mut BandFeatures) {
         let BandFeatures { invariants, vectors, intensity_direction: direction, .. } = features;
-        self.envelope.smooth(&pulses[0], 0.28);
-        for (index, other) in [&pulses[0], &pulses[1], &self.envelope].into_iter().enumerate() {
+        self.envelope.smooth(&pulses.peaks[0], 0.28);
+        for (index, other) in [&pulses.peaks[0], &pulses.peaks[1], &self.envelope].into_iter().enumerate() {
             let (feature, mean) = (&mut invariants.envelope[index], other.mean());
             let length = mean.length();
             vectors[ENVELOPE + index] = mean;
@@ -165,6 +158,7 @@ impl FeatureExtractor {
         let (now, lately) = (&vectors[ENVELOPE], &vectors[ENVELOPE + 2]);
         invariants.envelope_against_wide = smallness(1.0 - now.normalize().dot(&vectors[WIDE].normalize())) + 0.5;
         invariants.envelope_unsteadiness = smallness(1.0 - now.dot(lately)) * 2.0 - 1.0;
+        invariants.envelope_novelty = pulses.novelty * 5.0 - 2.0;
     }
 
     #[inline(always)]

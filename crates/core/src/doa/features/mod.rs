@@ -88,9 +88,7 @@ pub struct Invariants {
     envelope: [PooledAgreement; 3],
     envelope_against_wide: Bands,
     envelope_unsteadiness: Bands,
-
-    /// How well the past predicts its bin. The wide bands are shown those from 3 to 4 kHz.
-    prediction_gain: Bands,
+    envelope_novelty: Bands,
 }
 
 /// How diffuse another measurement is, and how well its direction agrees with the band's.

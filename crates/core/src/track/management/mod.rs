@@ -24,10 +24,8 @@ const SHADOW_DISTANCE: f32 = 0.77;
 const SURE: f32 = 0.7;
 /// Within the cosine of 22°, two sources disturb each other's motion, so each is expected to carry on as before.
 const CROWDED_DISTANCE: f32 = 0.927;
-/// That holds for this many steps.
+/// Two sources may stay that close for this many steps before they count as one.
 const CROSSING_STEPS: u32 = 150;
-/// Two who meet stay two for this many steps, as long as the network goes on believing in both.
-const MEETING_STEPS: u32 = 600;
 /// Steps of being reported after which a source is no passing mistake.
 const ESTABLISHED_STEPS: u32 = 30;
 /// For this many steps, a paused source does not give its place to a newcomer.
@@ -225,9 +223,7 @@ impl TrackManager {
     /// Whether two candidates in one place are sources passing each other.
     pub fn are_crossing(&self, lane: usize, other: usize) -> bool {
         let is_passing = |track: &Track| {
-            track.reported_steps >= ESTABLISHED_STEPS
-                && track.absent_steps < CROSSING_STEPS
-                && track.crowded_steps < MEETING_STEPS
+            track.reported_steps >= ESTABLISHED_STEPS && track.absent_steps.max(track.crowded_steps) < CROSSING_STEPS
         };
         [lane, other].into_iter().all(|lane| self.track_of(lane).is_some_and(is_passing))
     }

@@ -62,16 +62,6 @@ fn numbers_carry_on_through_a_crossing_in_which_the_candidates_turn_back() {
 }
 
 #[test]
-fn two_who_walk_side_by_side_stay_two_for_some_seconds() {
-    let (mut tracks, together) = (TrackManager::default(), [(0, 0.0, 0.95), (1, 8.0, 0.9)]);
-    hold(&mut tracks, 100, &[(0, 0.0, 0.95), (1, 60.0, 0.9)]);
-    assert_eq!(hold(&mut tracks, 400, &together).len(), 2);
-    assert!(tracks.are_crossing(0, 1));
-    hold(&mut tracks, 300, &together);
-    assert!(!tracks.are_crossing(0, 1));
-}
-
-#[test]
 fn a_track_leaves_a_candidate_that_stalls_in_a_crossing() {
     let mut tracks = TrackManager::default();
     for index in 0..200 {
