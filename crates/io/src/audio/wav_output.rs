@@ -43,7 +43,10 @@ impl WavOutput {
     }
 
     pub fn write(&mut self, interleaved: impl Iterator<Item = f32>) -> Result<()> {
-        Ok(self.0.write_raw_interleaved(&interleaved.flat_map(f32::to_le_bytes).collect::<Vec<u8>>())?)
+        // Unlike `collect`, this runs nested iterators as plain loops.
+        let mut samples = Vec::new();
+        interleaved.for_each(|sample| samples.push(sample.to_le_bytes()));
+        Ok(self.0.write_raw_interleaved(samples.as_flattened())?)
     }
 
     pub fn finish(self) -> Result<PendingFile> {
