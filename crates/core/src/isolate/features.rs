@@ -89,9 +89,19 @@ pub struct Situation {
     pub speed: f32,
 }
 
-#[inline(always)]
-fn level(power: Real, reference: Real) -> Real {
-    (((power + TINY) / (reference + TINY)).clamp(1e-4, 1e4)).log2() * 0.3
+/// Of each power against its reference. Inlined among all the other features, this compiles to scalar code.
+#[inline(never)]
+fn levels<const N: usize>(ratios: [(&Real, &Real); N]) -> [Real; N] {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut levels = [Real::ZERO; N];
+            for (level, (power, reference)) in in_turn(&mut levels).zip(&ratios) {
+                *level = ((**power + TINY) / (**reference + TINY)).clamp(1e-4, 1e4).log2() * 0.3;
+            }
+            levels
+        },
+    )
 }
 
 impl Evidence {
@@ -116,14 +126,21 @@ impl Evidence {
     }
 
     #[inline(always)]
-    fn summary(&self, reference: Real) -> Summary {
+    fn summary(&self, reference: &Real) -> Summary {
         let blocked = (self.early_power - self.beam_power).max(self.early_power * 1e-3);
+        let [early_level, late_share, onset, beam_ratio, minimum_variance_ratio] = levels([
+            (&self.early_power, reference),
+            (&self.power, &self.early_power),
+            (&self.power, &self.previous_power),
+            (&self.beam_power, &blocked),
+            (&self.minimum_variance_power, &self.early_power),
+        ]);
         Summary {
-            early_level: level(self.early_power, reference),
-            late_share: level(self.power, self.early_power),
-            onset: level(self.power, self.previous_power),
-            beam_ratio: level(self.beam_power, blocked),
-            minimum_variance_ratio: level(self.minimum_variance_power, self.early_power) + 1.0,
+            early_level,
+            late_share,
+            onset,
+            beam_ratio,
+            minimum_variance_ratio: minimum_variance_ratio + 1.0,
             posterior: self.posterior * 3.0 - 1.0,
             alignment: self.alignment * 2.0,
         }
@@ -196,7 +213,7 @@ impl Spectrum {
             #[inline(always)]
             || {
                 let (reference, beams, mut agreements) =
-                    (shared.early_power, source.beams.all(), [Real::ZERO; BEAMS - 1]);
+                    (&shared.early_power, source.beams.all(), [Real::ZERO; BEAMS - 1]);
                 for (agreement, pair) in in_turn(&mut agreements).zip(beams.windows(2)) {
                     *agreement =
                         pair[0].in_phase(pair[1]) / ((pair[0].power() + TINY).sqrt() * (pair[1].power() + TINY).sqrt());
@@ -206,11 +223,21 @@ impl Spectrum {
                 let share = 1.0 / near_tiles.len() as f32;
                 let Situation { is_whole, rivals, nearest_rival, experience: (frames, seated_share), speed } =
                     *situation;
+                let [early_level, distance, usual_share, usual_ratio, frequency] = levels([
+                    (&beams[0].power(), &shared.power),
+                    (&source.distance, &Real::splat(8.0)),
+                    (&source.usual_share, &Real::splat(0.3)),
+                    (&source.usual_ratio, &Real::splat(10.0)),
+                    (&(Real::from_fn(|bin| bin as f32) + (tile * TILE + 1) as f32).min(640.0), &Real::splat(64.0)),
+                ]);
+                let [mean_level, last_level, own_decay, others_decay] = levels([
+                    (&shared.mean_power, reference),
+                    (&memory.last_power, reference),
+                    (&memory.decaying_power, reference),
+                    (&(all_decaying - memory.decaying_power).max(0.0), reference),
+                ]);
                 Features {
-                    bin: Summary {
-                        early_level: level(beams[0].power(), shared.power),
-                        ..self.over_bins::<0>(tile).summary(reference)
-                    },
+                    bin: Summary { early_level, ..self.over_bins::<0>(tile).summary(reference) },
                     around: [
                         close.summary(reference),
                         self.over_bins::<NEAR_BINS>(tile).summary(reference),
@@ -218,21 +245,21 @@ impl Spectrum {
                         self.whole.summary(reference),
                     ],
                     before: std::mem::replace(&mut memory.evidence, close).summary(reference),
-                    beam_levels: [
-                        level(source.beams.nulled.power(), reference),
-                        level(source.beams.early_nulled.power(), reference),
-                        level(source.beams.wiener.power(), reference),
-                    ],
+                    beam_levels: levels([
+                        (&source.beams.nulled.power(), reference),
+                        (&source.beams.early_nulled.power(), reference),
+                        (&source.beams.wiener.power(), reference),
+                    ]),
                     agreements,
-                    distance: level(source.distance, 8.0.into()),
+                    distance,
                     rest_posterior: shared.rest_posterior * 3.0 - 1.0,
-                    usual_share: level(source.usual_share, 0.3.into()),
-                    usual_ratio: level(source.usual_ratio, 10.0.into()),
-                    mean_level: level(shared.mean_power, reference),
-                    last_level: level(memory.last_power, reference),
-                    own_decay: level(memory.decaying_power, reference),
-                    others_decay: level((all_decaying - memory.decaying_power).max(0.0), reference),
-                    frequency: level(Real::from_fn(|bin| (tile * TILE + bin + 1) as f32).min(640.0), 64.0.into()) * 2.0,
+                    usual_share,
+                    usual_ratio,
+                    mean_level,
+                    last_level,
+                    own_decay,
+                    others_decay,
+                    frequency: frequency * 2.0,
                     situation: [
                         f32::from(is_whole).into(),
                         (rivals.min(4) as f32 * 0.5).into(),

@@ -43,9 +43,9 @@ impl Hermitian {
 
     #[inline(always)]
     pub fn scaled(&self, scale: impl Into<Real>) -> Self {
-        let (mut scaled, scale) = (*self, scale.into());
-        for row in in_turn(&mut scaled.0) {
-            *row = [row[0] * scale, row[1] * scale, row[2] * scale, row[3] * scale];
+        let (mut scaled, scale) = (Self::default(), scale.into());
+        for (scaled, own) in in_turn(scaled.0.as_flattened_mut()).zip(self.0.as_flattened()) {
+            *scaled = *own * scale;
         }
         scaled
     }
