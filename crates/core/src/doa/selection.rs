@@ -78,7 +78,7 @@ impl HopSelection {
         let merit = mean.dot(&mean) * now.energy / (now.energy + past.mean.energy * 2.0) + 1e-9;
         if std::mem::replace(&mut self.has_first, true) {
             self.mean.smooth(&now, 0.5);
-            self.mean_pressure = (self.mean_pressure + spectra.pressure) * 0.5;
+            self.mean_pressure += (spectra.pressure - self.mean_pressure) * 0.5;
             let is_better = merit.zip(self.merit, |now, before| f32::from(now >= before));
             let [first, second] = &mut self.hops;
             let first: &mut [Bands] = bytemuck::cast_slice_mut(std::slice::from_mut(first));
