@@ -139,17 +139,9 @@ impl Train {
             (Some(folder), _) => {
                 let sounds = Sounds::load(folder)?;
                 let simulator = |style| Simulator { sounds: &sounds, style };
-                let [plain, staged, mild, walking, passing, windy, leaving] = [
-                    Style::Varied,
-                    Style::Staged,
-                    Style::Mild,
-                    Style::Walking,
-                    Style::Passing,
-                    Style::Windy,
-                    Style::Leaving,
-                ]
-                .map(simulator);
-                let varied = Blend(&[(&plain, 0.6), (&staged, 0.4)]);
+                let [varied, mild, walking, passing, windy, leaving] =
+                    [Style::Varied, Style::Mild, Style::Walking, Style::Passing, Style::Windy, Style::Leaving]
+                        .map(simulator);
                 // The tracker has most to learn from walkers. Last it learns not to be too sure of a long stay, or of
                 // a lone talker's echoes.
                 let tracked = Blend(&[(&varied, 0.86), (&walking, 0.03), (&passing, 0.08), (&windy, 0.03)]);

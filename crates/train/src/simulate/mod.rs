@@ -5,7 +5,6 @@ pub mod mixtures;
 mod noise;
 pub mod random;
 mod room;
-mod shell;
 mod signal;
 mod stage;
 mod voice;
@@ -38,8 +37,6 @@ const LONG_SCENE_STEPS: usize = 25 * STEPS_PER_SECOND;
 pub enum Style {
     /// Every kind of room, noise, microphone and motion, with up to six sources at once.
     Varied,
-    /// As `varied`, with strong early reflections from beside a source, and sources that face away.
-    Staged,
     /// Like TAU 2019: small rooms, one still source at a time on a 10° grid within ±40° of elevation, noise 30 dB down.
     Mild,
     /// One talker at a time, walking through a room.
@@ -50,12 +47,6 @@ pub enum Style {
     Windy,
     /// One or two talkers who stay for some seconds and then set off, in any noise.
     Leaving,
-}
-
-impl Style {
-    fn is_varied(self) -> bool {
-        matches!(self, Self::Varied | Self::Staged)
-    }
 }
 
 pub struct Simulator<'a> {
@@ -90,7 +81,7 @@ impl Composition {
 
 impl Scenes for Simulator<'_> {
     fn draw(&self, rng: &mut SmallRng) -> Result<Scene> {
-        let (stage, is_varied) = (Stage::draw(rng, self.style), self.style.is_varied());
+        let (stage, is_varied) = (Stage::draw(rng, self.style), self.style == Style::Varied);
         let steps = if is_varied && rng.chance(0.12) { LONG_SCENE_STEPS } else { SCENE_STEPS };
         let steps = if self.style == Style::Leaving { LEAVING_SCENE_STEPS } else { steps };
         let mut mix = self.background(rng, &stage, steps * STEP);
@@ -118,7 +109,7 @@ impl Scenes for Simulator<'_> {
             composition.add(rng, &stage, (&fan, Motion::Still), (0, level));
         }
         let Composition { mut mix, mut scene, .. } = composition;
-        if self.style.is_varied() && !stage.tumbled && stage.room.is_some() && rng.chance(0.25) {
+        if self.style == Style::Varied && !stage.tumbled && stage.room.is_some() && rng.chance(0.25) {
             // Some recorders have no height channel.
             mix.iter_mut().for_each(|sample| sample.z = 0.0);
             for label in scene.events.iter_mut().flat_map(|event| &mut event.labels) {
@@ -138,7 +129,7 @@ impl Scenes for Simulator<'_> {
 impl Simulator<'_> {
     /// Gives their number.
     fn add_voices(&self, rng: &mut SmallRng, stage: &Stage, composition: &mut Composition, has_fans: bool) -> usize {
-        let (is_varied, steps) = (self.style.is_varied(), composition.noise_power.len());
+        let (is_varied, steps) = (self.style == Style::Varied, composition.noise_power.len());
         // A panned mix is more often crowded than a room is.
         let voices = match rng.between(0.0, 1.0).powf(if stage.room.is_some() { 1.0 } else { 0.6 }) {
             _ if self.style == Style::Passing => 2,
@@ -189,13 +180,13 @@ impl Simulator<'_> {
     /// Noise, relative to sources at unit power.
     fn background(&self, rng: &mut SmallRng, stage: &Stage, length: usize) -> Vec<Vec4> {
         let mut mix = vec![Vec4::ZERO; length];
-        if self.style.is_varied() && rng.chance(if stage.room.is_some() { 0.04 } else { 0.5 }) {
+        if self.style == Style::Varied && rng.chance(if stage.room.is_some() { 0.04 } else { 0.5 }) {
             return mix;
         }
         let bed = self.sounds.bed(rng);
         let gain = match self.style {
-            Style::Varied | Style::Staged if rng.chance(0.32) => rng.gain_db(-15.0, 2.0),
-            Style::Varied | Style::Staged => rng.gain_db(-45.0, -12.0),
+            Style::Varied if rng.chance(0.32) => rng.gain_db(-15.0, 2.0),
+            Style::Varied => rng.gain_db(-45.0, -12.0),
             Style::Leaving => rng.gain_db(-30.0, 0.0),
             _ => rng.gain_db(-30.0, -30.0),
         };

@@ -42,7 +42,7 @@ pub struct Room {
 pub struct Emitter {
     pub(super) position: Vec3,
     pub(super) facing: Vec3,
-    /// 0 is omnidirectional, and 0.5 a cardioid.
+    /// From 0, omnidirectional, to 0.5, cardioid.
     pub(super) focus: ByBand,
 }
 
@@ -110,16 +110,10 @@ impl Room {
 
     /// What the microphone hears of a source that stands still, and its direction.
     pub fn play(&self, rng: &mut SmallRng, emitter: &Emitter, dry: &[f32]) -> (Vec<Vec4>, Vec3) {
-        let (response, direction) = self.response(rng, emitter);
-        (convolve(dry, &response), direction)
-    }
-
-    /// The impulse response from the direct sound on, and its direction.
-    pub(super) fn response(&self, rng: &mut SmallRng, emitter: &Emitter) -> (Vec<Vec4>, Vec3) {
         let direction = (emitter.position - self.microphone).normalize();
         let mut response = self.reflections(rng, emitter, 1);
         response[0] += direction.extend(1.0);
-        (response, direction)
+        (convolve(dry, &response), direction)
     }
 
     /// The delay in samples, direction and gain of one image, relative to the emitter's direct sound.
@@ -212,11 +206,6 @@ impl Room {
 }
 
 impl Emitter {
-    /// Behind a talker's head, the high band is up to 11 dB down.
-    pub(super) fn facing_anywhere(self, rng: &mut SmallRng) -> Self {
-        Self { facing: rng.direction(), focus: Vec3::new(0.15, 0.35, 0.55), ..self }
-    }
-
     fn gain(&self, towards: Vec3) -> ByBand {
         1.0 - self.focus + self.focus * self.facing.dot(towards).max(-0.3)
     }

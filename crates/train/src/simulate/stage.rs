@@ -9,8 +9,7 @@ use super::{
     microphone::Microphone,
     random::Draw,
     room::Room,
-    shell::add_shell,
-    signal::{BUTTERWORTH_Q, Filter, FilterKind, convolve},
+    signal::{BUTTERWORTH_Q, Filter, FilterKind},
 };
 use crate::scene::{STEPS_PER_SECOND, TAIL_STEPS};
 
@@ -39,10 +38,10 @@ pub struct Stage {
 
 impl Stage {
     pub fn draw(rng: &mut SmallRng, style: Style) -> Self {
-        let is_varied = style.is_varied();
+        let is_varied = style == Style::Varied;
         let motion = match (style, rng.between(0.0, 1.0)) {
-            (Style::Mild, _) | (Style::Varied | Style::Staged, 0.0..0.36) => Motion::Still,
-            (Style::Varied | Style::Staged, 0.36..0.79) | (Style::Leaving, 0.0..0.5) => Motion::Turning,
+            (Style::Mild, _) | (Style::Varied, 0.0..0.36) => Motion::Still,
+            (Style::Varied, 0.36..0.79) | (Style::Leaving, 0.0..0.5) => Motion::Turning,
             _ => Motion::Walking,
         };
         let room = match motion {
@@ -65,7 +64,7 @@ impl Stage {
 
     /// Most sources move as the scene does.
     pub fn draw_motion(&self, rng: &mut SmallRng) -> Motion {
-        if self.style.is_varied() && rng.chance(0.12) { Motion::Still } else { self.motion }
+        if self.style == Style::Varied && rng.chance(0.12) { Motion::Still } else { self.motion }
     }
 
     /// What is heard of `dry`, and its direction at the end of each step. It starts away from `taken` if it can.
@@ -77,26 +76,19 @@ impl Stage {
     ) -> (Vec<Vec4>, Vec<Vec3>) {
         let (steps, mut direct) = (dry.len().div_ceil(STEP) + TAIL_STEPS, dry.to_vec());
         let stay = if self.style == Style::Leaving { (rng.between(0.2, 0.85) * steps as f32) as usize } else { 0 };
-        let is_staged = self.style == Style::Staged;
-        let mut emitter = |room: &Room| {
-            let emitter = room.draw_emitter(rng, self.style == Style::Mild);
-            if is_staged && rng.chance(0.2) { emitter.facing_anywhere(rng) } else { emitter }
-        };
-        let (mut wet, mut path) = match self.room.as_ref().map(|room| (room, emitter(room))) {
-            None => (dry.iter().map(|&sample| Vec3::X.extend(1.0) * sample).collect(), vec![Vec3::X; steps]),
-            Some((room, emitter)) if motion == Motion::Walking => {
-                let walk = room.walk(rng, &emitter, dry, stay..steps);
-                direct = walk.direct.iter().map(|sample| sample.w).collect();
-                (walk.wet, walk.directions)
-            }
-            Some((room, emitter)) => {
-                let (mut response, direction) = room.response(rng, &emitter);
-                if is_staged && rng.chance(0.75) {
-                    add_shell(rng, direction, &mut response);
+        let (mut wet, mut path) =
+            match self.room.as_ref().map(|room| (room, room.draw_emitter(rng, self.style == Style::Mild))) {
+                None => (dry.iter().map(|&sample| Vec3::X.extend(1.0) * sample).collect(), vec![Vec3::X; steps]),
+                Some((room, emitter)) if motion == Motion::Walking => {
+                    let walk = room.walk(rng, &emitter, dry, stay..steps);
+                    direct = walk.direct.iter().map(|sample| sample.w).collect();
+                    (walk.wet, walk.directions)
                 }
-                (convolve(dry, &response), vec![direction; steps])
-            }
-        };
+                Some((room, emitter)) => {
+                    let (wet, direction) = room.play(rng, &emitter, dry);
+                    (wet, vec![direction; steps])
+                }
+            };
         let is_free = |pose: &Quat| taken.iter().all(|other| other.dot(*pose * path[0]) < SEPARATION);
         let mut pose = || self.pose(rng, path[0], self.tumbled);
         let pose = (0..30).map(|_| pose()).find(is_free).unwrap_or_else(pose);
