@@ -123,7 +123,7 @@ def errors(rows: dict[int, Audio], spot: int, truth: Talker) -> Audio:
 
 
 def delay_error(messages: str, spot: int, truth: Talker) -> float:
-    found = re.search(rf"spot {spot} .*: delay (\S+) ms", messages)
+    found = re.search(rf"Spot {spot + 1} .*: delay (\S+) ms", messages)
     return abs(float(found[1]) - truth.delay_ms) if found else np.inf
 
 
