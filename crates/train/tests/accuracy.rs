@@ -46,9 +46,11 @@ fn up_to_four_sources_in_any_room_and_noise() {
 }
 
 #[test]
-fn confident_estimates_are_right_for_walkers() {
-    for style in [Style::Walking, Style::Passing] {
-        let (right, count) = score(style, 24, &Models::embedded().unwrap(), Settings::default()).right_when_confident();
+fn confident_estimates_are_right_for_walkers_and_under_wind() {
+    // Under wind the mistakes gather in one scene of 13, so a few scenes say little.
+    for (style, scenes) in [(Style::Walking, 24), (Style::Passing, 24), (Style::Windy, 120)] {
+        let (right, count) =
+            score(style, scenes, &Models::embedded().unwrap(), Settings::default()).right_when_confident();
         assert!(right >= 0.85 && count >= 20, "{style:?}");
     }
 }
